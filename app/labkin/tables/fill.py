@@ -1,0 +1,55 @@
+"""The numbers that stand in for missing and censored cells."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labkin.tables.table import Floats, Table
+
+_CHUNK_CELLS = 1 << 22  # medians sort a copy, so take a few columns at a time
+
+
+class Fill(NamedTuple):
+    """Each feature's median and smallest value; NaN for a feature that has had no values."""
+
+    medians: NDArray[np.float64]
+    floors: NDArray[np.float64]
+
+    @classmethod
+    def fit(cls, table: Table) -> "Fill":
+        """Take both from the measured values, or from the limits where none was measured."""
+        n, d = table.values.shape
+        medians, floors = np.empty(d), np.empty(d)
+        step = max(1, _CHUNK_CELLS // n)
+        for start in range(0, d, step):
+            ordered = np.array(table.values[:, start : start + step].T, order="C")
+            ordered.sort()  # NaN goes last; a vectorised sort beats `nanmedian` several times over
+            count = n - np.isnan(ordered).sum(axis=1)
+            middle = np.column_stack([np.maximum(count - 1, 0) // 2, count // 2])
+            halves = np.take_along_axis(ordered, middle, axis=1).astype(np.float64) / 2
+            medians[start : start + step] = halves.sum(axis=1)
+            floors[start : start + step] = ordered[:, 0]
+        _, columns, above, limits = table.limits
+        for column in np.intersect1d(columns, np.flatnonzero(np.isnan(medians))):
+            own = columns == column
+            with warnings.catch_warnings(action="ignore"):  # all bare limits: NaN is the answer
+                medians[column] = np.nanmedian(np.where(above[own], limits[own], limits[own] / 2))
+                floors[column] = np.nanmin(limits[own])
+        return cls(medians, floors)
+
+    def apply(self, table: Table) -> Floats:
+        """The values with no NaN: missing is the median, `<x` is x/2, `>x` is x.
+
+        A bare `<LOD` is half the feature's smallest value, and a feature with no values is 0.
+        A complete table's values come back as they are, uncopied.
+        """
+        values = table.values
+        if not values.size or not np.isnan(values.min()):
+            return values
+        filled = np.where(np.isnan(values), np.nan_to_num(self.medians), values)
+        rows, columns, above, limits = table.limits
+        limits = np.nan_to_num(np.where(np.isnan(limits), self.floors[columns], limits))
+        filled[rows, columns] = np.where(above, limits, limits / 2)
+        return filled

@@ -1,0 +1,79 @@
+"""A table of samples: what every reader returns and everything else takes."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Scalar = str | int | float | bool | None
+Record = dict[str, Scalar]
+
+
+class Limits(NamedTuple):
+    """The censored cells, one entry each: `<0.5` has limit 0.5, `>200` is `above`.
+
+    A bare `<LOD` has the limit NaN.
+    """
+
+    rows: Indices
+    columns: Indices
+    above: Mask
+    limits: NDArray[np.float64]
+
+
+NO_LIMITS = Limits(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0, bool), np.empty(0))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Samples in rows and features in columns.
+
+    Attributes:
+        values: (n_samples, n_features), float32 or float64 in C order; never infinite, and NaN
+            where a cell is missing or censored.
+        sample_ids, feature_names: unique.
+        metadata: one record a sample.
+        limits: the censored cells.
+        annotations: one value a feature under each name. "unit" holds units, and "flag" says why
+            the format marks a feature as an artefact (None where it does not).
+        reading: how the file was read, as JSON. "sample_ids" and "feature_names" are "generated"
+            where the source had none, and "warnings" lists {"code", "detail"}.
+    """
+
+    values: Floats
+    sample_ids: list[str]
+    feature_names: list[str]
+    metadata: list[Record]
+    limits: Limits = NO_LIMITS
+    annotations: dict[str, list[Scalar]] = field(default_factory=dict)
+    reading: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def censored(self) -> Mask:
+        """(n_samples, n_features): True where a cell is known only to lie beyond a limit."""
+        mask = np.zeros(self.values.shape, bool)
+        mask[self.limits.rows, self.limits.columns] = True
+        return mask
+
+    def take(self, rows: Indices) -> "Table":
+        """The samples at the distinct positions `rows`, in that order."""
+        positions = rows.tolist()
+        limits = self.limits
+        if len(limits.rows):
+            moved = np.full(len(self.values), -1)
+            moved[rows] = np.arange(len(rows))
+            limits = limits._replace(rows=moved[limits.rows])
+            limits = Limits._make(part[limits.rows >= 0] for part in limits)
+        return Table(
+            self.values[rows],
+            [self.sample_ids[row] for row in positions],
+            self.feature_names,
+            [self.metadata[row] for row in positions],
+            limits,
+            self.annotations,
+            self.reading,
+        )
