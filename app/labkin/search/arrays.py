@@ -1,0 +1,19 @@
+"""The kinds of array that the search passes around, and how it cuts large ones up."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+_BLOCK_CELLS = 1 << 16  # in float64, a block and its temporaries stay in cache
+
+
+def blocks(n_rows: int, width: int, min_rows: int = 1) -> Iterator[slice]:
+    """Cut `n_rows` rows of `width` cells into runs that are cheap to copy."""
+    step = max(min_rows, _BLOCK_CELLS // max(width, 1))
+    return (slice(start, start + step) for start in range(0, n_rows, step))

@@ -1,0 +1,60 @@
+"""The rows that an engine searches: its base values, then any that were appended since."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from labkin.search.arrays import Floats, Indices, Mask, blocks
+from labkin.search.priorities import Moments
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """`live` hides deleted rows, and `order` decides ties; both cover the base and the tail."""
+
+    base: Floats
+    tail: Floats
+    live: Mask | None = None
+    order: Indices | None = None
+
+    def __len__(self) -> int:
+        return len(self.base) + len(self.tail)
+
+    @property
+    def width(self) -> int:
+        return int(self.base.shape[1])
+
+    def take(self, rows: Indices, columns: Indices | None = None) -> Floats:
+        if not len(self.tail):
+            return _cells(self.base, rows, columns)
+        appended = rows >= len(self.base)
+        width = self.width if columns is None else len(columns)
+        taken = np.empty((len(rows), width), np.result_type(self.base, self.tail))
+        taken[~appended] = _cells(self.base, rows[~appended], columns)
+        taken[appended] = _cells(self.tail, rows[appended] - len(self.base), columns)
+        return taken
+
+    def ranks(self, rows: Indices) -> Indices:
+        return rows if self.order is None else self.order[rows]
+
+    @cached_property
+    def live_rows(self) -> Indices:
+        """In the order that a fresh table would have, so that sums over them agree to the bit."""
+        rows = np.arange(len(self)) if self.live is None else np.flatnonzero(self.live)
+        return rows[np.argsort(self.ranks(rows), kind="stable")]
+
+    @cached_property
+    def moments(self) -> Moments:
+        return Moments.of(self._live_blocks, self.width)
+
+    def _live_blocks(self) -> Iterator[Floats]:
+        rows = self.live_rows
+        return (self.take(rows[block]) for block in blocks(len(rows), self.width))
+
+
+def _cells(values: Floats, rows: Indices, columns: Indices | None) -> Floats:
+    if columns is None:
+        return values[rows]
+    return values.reshape(-1).take(rows[:, None] * values.shape[1] + columns)
