@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from labkin.preprocess.block import Block
+from labkin.tables.metadata import Metadata
 from labkin.tables.table import Floats, Indices, Scalar
 
 
@@ -23,6 +24,9 @@ class BaseStep(BaseModel):
     @property
     def metadata_fields(self) -> list[str]:
         return []
+
+    def check(self, metadata: Metadata, rows: Indices, n_features: int) -> None:
+        """Refuse what would stop a fit on `rows`, or its replay on the other samples."""
 
     def fit(self, block: Block) -> "Stage":
         return Stage(self, block.columns, block.columns, {})

@@ -38,7 +38,7 @@ class Log(BaseStep):
         return logs / log2(self.base)
 
 
-class Scaling(BaseStep):
+class _Scaling(BaseStep):
     """(x - mean) / deviation ** power, with each feature's mean and deviation in each batch."""
 
     power: ClassVar[float]
@@ -54,27 +54,35 @@ class Scaling(BaseStep):
     def metadata_fields(self) -> list[str]:
         return [] if self.by is None else [self.by]
 
-    def references(self, metadata: Metadata) -> dict[Scalar, Indices]:
-        """The rows to fit on in each batch."""
-        chosen = metadata.matches(self.reference or {})
-        groups: dict[Scalar, Indices] = {None: np.flatnonzero(chosen)}
+    def check(self, metadata: Metadata, rows: Indices, n_features: int) -> None:
+        if self.by is not None and (unbatched := np.sum(metadata.column(self.by).codes < 0)):
+            raise InvalidInput(
+                f"{unbatched} sample(s) have no {self.by!r}, which the preprocessing needs. "
+                "Give it in their metadata, or remove them."
+            )
+        self._references(metadata, rows)
+
+    def _references(self, metadata: Metadata, rows: Indices) -> dict[Scalar, Indices]:
+        """Those of `rows` to fit on, in each batch."""
+        rows = rows[metadata.matches(self.reference or {})[rows]]
+        groups: dict[Scalar, Indices] = {None: rows}
         if self.by is not None:
             values, codes = metadata.column(self.by)
-            groups = {
-                value: np.flatnonzero(chosen & (codes == code)) for code, value in enumerate(values)
-            }
+            rows = rows[np.argsort(codes[rows], kind="stable")]
+            _, *batches = np.split(rows, codes[rows].searchsorted(np.arange(len(values))))
+            groups = dict(zip(values, batches, strict=True))
         least = 2 if self.power else 1
-        for value, rows in groups.items():
-            if len(rows) < least:
+        for value, members in groups.items():
+            if len(members) < least:
                 where = "" if self.by is None else f" where {self.by!r} is {value!r}"
                 raise InvalidInput(
-                    f"There are {len(rows)} reference samples{where}, and the step needs at least "
-                    f"{least}. Change its 'reference' or 'by'."
+                    f"There are {len(members)} reference sample(s){where}, and the step needs "
+                    f"{least}. Change its 'reference' or 'by', or widen the 'filter'."
                 )
         return groups
 
     def fit(self, block: Block) -> Stage:
-        groups = self.references(Metadata(block.table.metadata))
+        groups = self._references(Metadata(block.table.metadata), np.arange(len(block.values)))
         means, deviations = np.empty((2, len(groups), len(block.columns)))
         for group, rows in enumerate(groups.values()):
             for part in chunks(len(block.columns), len(rows)):
@@ -111,21 +119,21 @@ def _groups_of(block: Block, field: str, groups: tuple[Scalar, ...]) -> list[int
     return [places[value] for value in values]
 
 
-class Center(Scaling):
+class Center(_Scaling):
     """Subtract each feature's mean."""
 
     power: ClassVar[float] = 0
     step: Literal["center"] = "center"
 
 
-class Pareto(Scaling):
+class Pareto(_Scaling):
     """Center each feature, and divide it by the square root of its standard deviation."""
 
     power: ClassVar[float] = 0.5
     step: Literal["pareto"] = "pareto"
 
 
-class Standardize(Scaling):
+class Standardize(_Scaling):
     """Center each feature, and divide it by its standard deviation."""
 
     power: ClassVar[float] = 1

@@ -53,7 +53,8 @@ def _measured(block: Block) -> Table:
     values, limits = block.values, block.limits()
     if len(limits.rows):
         cells = limits.rows, limits.columns
-        limits = limits._replace(above=np.ones_like(limits.above), limits=values[cells])
+        held = values[cells].astype(np.float64)
+        limits = limits._replace(above=np.ones_like(limits.above), limits=held)
         values = values.copy()
         values[cells] = np.nan
     return Table(values, [], [], [], limits)

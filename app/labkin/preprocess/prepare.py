@@ -1,6 +1,7 @@
 """Fitting the steps on a table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from labkin.errors import InvalidInput
 from labkin.preprocess.base import Stage
 from labkin.preprocess.block import Block, chunks
-from labkin.preprocess.gaps import Impute
+from labkin.preprocess.gaps import Impute, ZerosAsMissing
 from labkin.preprocess.pipeline import OVERFLOW, Pipeline
 from labkin.preprocess.steps import Step, plan
 from labkin.tables.fill import Fill
@@ -16,10 +17,14 @@ from labkin.tables.table import Floats, Indices, Table
 
 
 class Prepared(NamedTuple):
-    """The preprocessed `values` of the dataset `columns` that vary, to select from."""
+    """The preprocessed `values` of the dataset `columns`, to select from.
+
+    All but the places `varying` are constant; removing them would copy the table.
+    """
 
     values: Floats
     columns: Indices
+    varying: Indices
     floors: Floats
     stages: list[Stage]
 
@@ -36,8 +41,7 @@ class Prepared(NamedTuple):
 @np.errstate(all="ignore")
 def prepare(table: Table, steps: Sequence[Step], columns: Indices) -> Prepared:
     """Fit `steps` on the ascending `columns`. Values that nothing changes are not copied."""
-    censored = len(table.limits.rows)
-    floors = Fill.fit(table).floors if censored else np.fmin.reduce(table.values, axis=0)
+    floors = _floors(table, steps)
     block = Block(table.values, np.arange(len(floors)), table).narrow(columns)
     block = block.uncensored(floors[columns])
     stages = []
@@ -47,8 +51,17 @@ def prepare(table: Table, steps: Sequence[Step], columns: Indices) -> Prepared:
         stages.append(step.fit(block))
         _require_features(stages[-1].writes, f"The step {step.step!r} leaves no feature.")
         block = _run(stages[-1], block)
-    block = block.narrow(_varying(block, columns))
-    return Prepared(block.values, block.columns, floors, stages)
+    varies = np.isin(block.columns, _varying(block, columns))
+    if any(step.row_wise for step in steps):
+        block.values[:, ~varies] = 0
+    return Prepared(block.values, block.columns, np.flatnonzero(varies), floors, stages)
+
+
+def _floors(table: Table, steps: Sequence[Step]) -> Floats:
+    """Each feature's smallest value, half of which stands in for a bare `<LOD`."""
+    if any(isinstance(step, ZerosAsMissing) for step in steps):
+        table = replace(table, values=np.where(table.values == 0, np.nan, table.values))
+    return Fill.fit(table).floors if len(table.limits.rows) else np.fmin.reduce(table.values)
 
 
 def _run(stage: Stage, block: Block) -> Block:
@@ -56,7 +69,7 @@ def _run(stage: Stage, block: Block) -> Block:
     if isinstance(stage.step, Impute) and not np.isnan(block.values.min()):
         return block
     result = np.empty(block.values.shape, block.values.dtype)
-    for rows in chunks(*result.shape):
+    for rows in chunks(len(result), len(block.columns)):
         part = block._replace(values=block.values[rows].astype(np.float64), start=rows.start)
         result[rows] = stage.run(part).values
         part.refuse_cells(np.isinf(result[rows]), OVERFLOW)

@@ -11,6 +11,7 @@ from labkin.preprocess.base import BaseStep, Stage
 from labkin.preprocess.block import Block
 from labkin.preprocess.moments import moments
 from labkin.tables.fill import Fill
+from labkin.tables.metadata import Metadata
 from labkin.tables.table import Floats, Indices, Table
 
 
@@ -89,14 +90,20 @@ class Savgol(BaseStep):
             raise ValueError("savgol needs an odd window, and derivative <= order < window")
         return self
 
+    def check(self, metadata: Metadata, rows: Indices, n_features: int) -> None:
+        self._require_window(n_features)
+
+    def _require_window(self, n_features: int) -> None:
+        if n_features < self.window:
+            raise InvalidInput(
+                f"The step 'savgol' has a window of {self.window} but only {n_features} features. "
+                "Use a smaller window or more features."
+            )
+
     def fit(self, block: Block) -> Stage:
         """Fit through the nearest columns in use: ends and gaps then need no rule of their own."""
         columns, window = block.columns, self.window
-        if len(columns) < window:
-            raise InvalidInput(
-                f"The step 'savgol' has a window of {window} but only {len(columns)} features. "
-                "Use a smaller window or more features."
-            )
+        self._require_window(len(columns))
         # A window slides on while the column that it gains is nearer than the one that it loses.
         starts = (columns[:-window] + columns[window:]).searchsorted(2 * columns)
         sources = columns[starts[:, None] + np.arange(window)]

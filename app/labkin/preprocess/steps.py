@@ -35,7 +35,7 @@ def plan(steps: Sequence[Step]) -> list[Step]:
         )
         planned.insert(max(gaps, default=-1) + 1, Impute())
     for at, step in enumerate(planned):
-        earlier = {one.step for one in planned[:at]}
+        earlier: set[str] = {one.step for one in planned[:at]}
         _check_place(step.step, earlier)
         if isinstance(step, Median) and step.subtract is None:
             planned[at] = Median(subtract="log" in earlier)

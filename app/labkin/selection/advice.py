@@ -32,7 +32,7 @@ def on_variance(view: Floats, names: Sequence[str]) -> Advice:
         yield _warning(
             "dominant_features",
             f"{count} of {len(names)} features hold {held[count - 1] / held[-1]:.0%} of the "
-            f"variance, so they decide the distances: {_some([names[at] for at in order[:count]])}. "
+            f"variance and decide the distances: {_some([names[at] for at in order[:count]])}. "
             "Unless that is meant, add a 'log', 'pareto' or 'standardize' step to 'preprocess'.",
         )
 
@@ -70,13 +70,13 @@ def on_selected(table: Table, rows: Indices, columns: Indices, zeros_missing: bo
             f"{_some(names)}. Add a 'drop_missing' step to 'preprocess'.",
         )
     counts = zeros.sum(axis=0)
-    zeros_rare = np.count_nonzero(counts) <= len(counts) / 5
+    zeros_rare = int(np.count_nonzero(counts)) <= len(counts) / 5
     suspects = [] if zeros_missing else columns[counts[columns] >= max(2, len(rows) / 50)]
     dropping = [column for column in suspects if _drops_out(raw[:, column], zeros_rare)]
     if names := [table.feature_names[column] for column in dropping]:
         yield _warning(
             "drop_outs",
-            f"{len(names)} selected feature(s) drop to exactly zero in some samples: {_some(names)}. "
+            f"{len(names)} selected feature(s) drop to zero in some samples: {_some(names)}. "
             "If zero means not measured, start 'preprocess' with 'zeros_as_missing' and "
             "'drop_missing', or name them in 'exclude_features'.",
         )

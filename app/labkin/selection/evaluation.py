@@ -44,14 +44,14 @@ def score(values: Floats, labels: Indices, seeds: Iterable[int] = range(20)) -> 
 
 
 class Trial:
-    """A seeded subsample of `rows`, on which sets of features are compared with all of them."""
+    """A seeded subsample of `rows`, on which sets of features are compared with all `features`."""
 
-    def __init__(self, values: Floats, rows: Indices, seed: int) -> None:
+    def __init__(self, values: Floats, rows: Indices, features: Indices, seed: int) -> None:
         self.seed = seed
         self.rows = np.sort(np.random.default_rng(seed).permutation(rows)[:MAX_EVALUATED])
         self.k = int(np.clip(len(self.rows) // 5, 1, 10))
-        self._values = values
-        self.everything = self.view(np.arange(values.shape[1]))
+        self._values, self._features = values, features
+        self.everything = self.view(features)
         distances = _squared_distances(self.everything)
         last = np.partition(distances, self.k - 1, axis=1)[:, self.k - 1 : self.k]
         self._near = distances <= last * (1 + 1e-5)  # one tied with the last counts too
@@ -71,8 +71,8 @@ class Trial:
     def random_views(self, count: int) -> Iterable[Floats]:
         # A stream of its own, so that no draw repeats what a selector with this seed drew.
         rng = np.random.default_rng([self.seed, count])
-        for _ in range(1 if count == self._values.shape[1] else _RANDOM_DRAWS):
-            yield self.view(rng.choice(self._values.shape[1], count, replace=False))
+        for _ in range(1 if count == len(self._features) else _RANDOM_DRAWS):
+            yield self.view(rng.choice(self._features, count, replace=False))
 
     def kept_at_random(self, count: int) -> float:
         return float(np.mean([self.kept(view) for view in self.random_views(count)]))

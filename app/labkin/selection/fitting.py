@@ -49,16 +49,19 @@ class _Fit:
         if self.selector.supervised and recipe.label is not None:
             self.classes = self.metadata.column(recipe.label).codes
         self._fits_done = 0
-        self._select(self.selector, np.empty(0, np.intp))
-        self.trial = Trial(self.prepared.values, np.arange(len(table.values)), recipe.seed)
-        self.ranked: Indices = self.selector.ranked_features_
+        ranked = self._select(self.selector, np.empty(0, np.intp))
+        self.ranked = ranked[: len(self.prepared.varying)]  # selectors rank constant features last
+        self.trial = self._trial(np.arange(len(table.values)))
         self.curve = sizing.curve(self.trial, self.ranked) if recipe.n_features == "auto" else None
         if self.curve:
             self.ranked = self.ranked[: sizing.enough(self.curve)]
         self.pipeline = self._panel().pipeline(self.prepared.columns[self.ranked])
 
+    def _trial(self, rows: Indices) -> Trial:
+        return Trial(self.prepared.values, rows, self.prepared.varying, self.recipe.seed)
+
     def _count(self, n_candidates: int) -> int:
-        asked, usable = self.recipe.n_features, len(self.prepared.columns)
+        asked, usable = self.recipe.n_features, len(self.prepared.varying)
         require_at_most("n_features", asked, usable, "features that vary after preprocessing")
         if isinstance(asked, int):
             return asked
@@ -87,7 +90,12 @@ class _Fit:
     def _panel(self) -> Prepared:
         if not (self.recipe.panel_only and any(step.row_wise for step in self.steps)):
             return self.prepared
-        return prepare(self.table, self.steps, np.sort(self.prepared.columns[self.ranked]))
+        try:
+            return prepare(self.table, self.steps, np.sort(self.prepared.columns[self.ranked]))
+        except InvalidInput as error:
+            raise InvalidInput(
+                f"'panel_only' fails on the {len(self.ranked)} selected feature(s). {error}"
+            ) from error
 
     def describe(self) -> Json:
         names, columns = self.table.feature_names, self.pipeline.columns.tolist()
@@ -106,7 +114,7 @@ class _Fit:
             evaluated["stability"] = {
                 "resamples": resamples,
                 "mean": float(shares.mean()),
-                "by_chance": len(columns) / len(self.prepared.columns),
+                "by_chance": len(columns) / len(self.prepared.varying),
             }
         used = getattr(self.selector, "n_clusters_", None)
         counts = {"n_features": len(columns), "n_clusters": None if used is None else int(used)}
@@ -164,7 +172,8 @@ class _Fit:
     def _clusters(self, view: Floats) -> Indices:
         """The selector's own, or else those that DVLR finds in the selected features."""
         if hasattr(self.selector, "labels_"):
-            return np.asarray(self.selector.labels_)[self.trial.rows]
+            clusters: Indices = self.selector.labels_[self.trial.rows]
+            return clusters
         if not np.ptp(view, axis=0).any():
             return np.zeros(len(view), np.intp)
         return np.asarray(DVLR(random_state=self.recipe.seed).fit(view).labels_)
@@ -172,7 +181,7 @@ class _Fit:
     def _evaluate_label(self, field: str) -> Json:
         codes, trial = self.metadata.column(field).codes, self.trial
         if (codes < 0).any():
-            trial = Trial(self.prepared.values, np.flatnonzero(codes >= 0), self.recipe.seed)
+            trial = self._trial(np.flatnonzero(codes >= 0))
         labels = codes[trial.rows]
         if self.selector.supervised:
             selected = evaluation.score_held_out(trial, labels, self._select_again)
@@ -187,7 +196,8 @@ class _Fit:
         }
 
     def _warnings(self, evaluated: Json) -> list[dict[str, str]]:
-        names = [self.table.feature_names[column] for column in self.prepared.columns.tolist()]
+        columns = self.prepared.columns[self.prepared.varying]
+        names = [self.table.feature_names[column] for column in columns.tolist()]
         zeros_missing = self.steps[0].step == "zeros_as_missing"
         return [
             *advice.on_flags(self.table, self.flagged),

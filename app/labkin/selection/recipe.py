@@ -8,7 +8,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from labkin.errors import InvalidInput
 from labkin.preprocess import Step, plan
-from labkin.preprocess.columns import Scaling
 from labkin.selection import METHODS, Selector
 from labkin.tables.metadata import Metadata, unknown
 from labkin.tables.table import Indices, Mask
@@ -91,13 +90,13 @@ class Recipe(BaseModel):
         """Raise InvalidInput for whatever the names and metadata alone show to be wrong."""
         self._check_method()
         rows = self.rows(metadata)
-        self._check_sizes(len(rows), len(self.candidates(feature_names)))
+        n_candidates = len(self.candidates(feature_names))
+        self._check_sizes(len(rows), n_candidates)
         for field in (self.label, self.batch):
             if field is not None:
                 self._check_groups(field, metadata.column(field).codes[rows])
         for step in plan(self.preprocess):
-            if isinstance(step, Scaling):
-                step.references(Metadata([metadata.records[row] for row in rows]))
+            step.check(metadata, rows, n_candidates)
 
     def rows(self, metadata: Metadata) -> Indices:
         """The samples to fit on."""
