@@ -3,10 +3,10 @@
 import numpy as np
 
 from labkin.selection import greedy
-from labkin.selection.clusters import cluster_embedding, cluster_labels, extend_labels, indicator
-from labkin.selection.columns import Floats, Indices
-from labkin.selection.graph import neighbor_graph
-from labkin.selection.multiplicative import Objective, minimize, starting_factors
+from labkin.selection.clusters import extend_labels, indicator, virtual_labels
+from labkin.selection.columns import Floats
+from labkin.selection.geometry import sample_geometry
+from labkin.selection.multiplicative import Factors, Objective, minimize, starting_factors
 from labkin.selection.parameters import DEFAULT_COUNT, MAX_SAMPLES
 from labkin.selection.selector import Ranking, Selector, Task
 from labkin.selection.terms import Discriminant, Orthogonality, Regression, Sparsity
@@ -49,24 +49,28 @@ class DVLR(Selector):
 
     def _rank(self, task: Task) -> Ranking:
         rows, values = task.subsample(self.max_samples)
-        graph = neighbor_graph(values, self.n_neighbors)
-        embedding = cluster_embedding(graph, self.n_clusters, task.rng)
-        solve = self._greedy if self.solver == "greedy" else self._multiplicative
-        (order, scores), labels = solve(task, values, cluster_labels(embedding))
-        self.n_clusters_ = embedding.shape[1]
+        geometry = sample_geometry(values, self.n_neighbors)
+        labels = virtual_labels(geometry, self.n_clusters)
+        F = indicator(labels)
+        if self.solver == "greedy":
+            order, scores = self._solve_greedily(task, values, F, geometry.smoothed)
+        else:
+            factors = self._solve_by_updates(task, values, F)
+            order, scores = task.best(np.linalg.norm(factors["W"], axis=1))
+            labels = factors["F"].argmax(axis=1)
         self.n_iter_ = len(self.objective_)
         self.labels_ = extend_labels(task.X, rows, task.columns[order], labels)
+        self.n_clusters_ = int(self.labels_.max()) + 1
         return order, scores
 
-    def _greedy(self, task: Task, values: Floats, labels: Indices) -> tuple[Ranking, Indices]:
+    def _solve_greedily(self, task: Task, values: Floats, F: Floats, smoothed: Floats) -> Ranking:
+        target = greedy.target_factor(smoothed, F, self.label_weight)
         order, self.objective_ = greedy.select(
-            values, indicator(labels), task.count, self.label_weight, 0.3 * self.lda_weight
+            values, target, F, task.count, self.lda_weight, task.progress
         )
-        return (order, self.objective_), labels
+        return order, greedy.step_scores(self.objective_)
 
-    def _multiplicative(
-        self, task: Task, values: Floats, labels: Indices
-    ) -> tuple[Ranking, Indices]:
+    def _solve_by_updates(self, task: Task, values: Floats, F: Floats) -> Factors:
         objective: Objective = [
             (1.0, Regression("X", "H", robust=True)),
             (self.label_weight, Regression("F", "G", robust=True)),
@@ -76,7 +80,6 @@ class DVLR(Selector):
             (self.label_orthogonality, Orthogonality("F")),
         ]
         # A multiplicative update cannot move an entry away from zero.
-        F = indicator(labels) + 0.1 / np.sqrt(len(labels))
-        factors = starting_factors(values, self.n_components, task.rng, F)
+        factors = starting_factors(values, self.n_components, task.rng, F + 0.1 / np.sqrt(len(F)))
         self.objective_ = minimize(factors, objective, self.max_iter, task.progress)
-        return task.best(np.linalg.norm(factors["W"], axis=1)), factors["F"].argmax(axis=1)
+        return factors

@@ -36,16 +36,15 @@ def neighbor_graph(points: Floats, n_neighbors: int) -> sparse.csr_array:
     return graph.maximum(graph.T)
 
 
-def spectrum(
-    graph: sparse.csr_array, count: int, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """The largest eigenvalues of D^-1/2 A D^-1/2, descending, and their eigenvectors."""
+def spectral_embedding(graph: sparse.csr_array, count: int, rng: np.random.Generator) -> Floats:
+    """The `count` smoothest solutions of L y = lambda D y after the constant one, as columns."""
     n = graph.shape[0]
-    count = min(count, n)
+    wanted = min(count + 1, n)
     scaling = sparse.diags_array(graph.sum(axis=1) ** -0.5)
     normalized = scaling @ graph @ scaling
-    if n <= max(500, 4 * count):
-        values, vectors = linalg.eigh(normalized.toarray(), subset_by_index=(n - count, n - 1))
+    if n <= max(500, 4 * wanted):
+        _, vectors = linalg.eigh(normalized.toarray(), subset_by_index=(n - wanted, n - 1))
     else:
-        values, vectors = eigsh(normalized, count, which="LA", v0=rng.random(n), tol=1e-4)
-    return values[::-1], vectors[:, ::-1]
+        _, vectors = eigsh(normalized, wanted, which="LA", v0=rng.random(n), tol=1e-6)
+    embedding: Floats = scaling @ vectors[:, :-1]
+    return embedding

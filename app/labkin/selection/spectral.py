@@ -6,9 +6,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lars_path
 
-from labkin.selection.clusters import cluster_embedding, cluster_labels, extend_labels
+from labkin.selection.clusters import extend_labels, virtual_labels
 from labkin.selection.columns import Floats
-from labkin.selection.graph import neighbor_graph
+from labkin.selection.geometry import sample_geometry
+from labkin.selection.graph import neighbor_graph, spectral_embedding
 from labkin.selection.parameters import DEFAULT_COUNT, MAX_SAMPLES
 from labkin.selection.selector import Ranking, Selector, Task
 
@@ -64,9 +65,10 @@ class MCFS(Selector):
 
     def _rank(self, task: Task) -> Ranking:
         rows, values = task.subsample(self.max_samples)
+        labels = virtual_labels(sample_geometry(values, self.n_neighbors), self.n_clusters)
+        self.n_clusters_ = int(labels.max()) + 1
         graph = neighbor_graph(values, self.n_neighbors)
-        embedding = cluster_embedding(graph, self.n_clusters, task.rng)
-        targets = embedding / np.sqrt(graph.sum(axis=1))[:, None]
+        targets = spectral_embedding(graph, self.n_clusters_, task.rng)
         # LARS stops at an absolute tolerance, which suits values of about 1.
         X = np.multiply(values, np.sqrt(values.shape[1]), dtype=np.float64, order="F")
         targets = (targets - targets.mean(axis=0)) / np.abs(targets).max(axis=0)
@@ -75,8 +77,7 @@ class MCFS(Selector):
             scores = np.maximum(scores, np.abs(_coefficients(X, target, task.count)))
             task.progress(done / targets.shape[1])
         order, scores = task.best(scores)
-        self.n_clusters_ = embedding.shape[1]
-        self.labels_ = extend_labels(task.X, rows, task.columns[order], cluster_labels(embedding))
+        self.labels_ = extend_labels(task.X, rows, task.columns[order], labels)
         return order, scores
 
 
