@@ -1,0 +1,172 @@
+"""Reading all the rows of delimited text, once the roles of its columns are known."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from labkin.errors import InvalidInput
+from labkin.tables.cells import MALFORMED, WORD, join_limits, not_a_number, split_limits
+from labkin.tables.draft import Request
+from labkin.tables.head import Outline, is_value
+from labkin.tables.roles import Roles
+from labkin.tables.spans import Block, Chunk
+from labkin.tables.table import NO_LIMITS, Floats, Limits
+
+_THREADS = min(4, os.cpu_count() or 1)
+
+
+class Line(NamedTuple):
+    """A row that is not data, at byte `offset`; `position` data rows precede it in its part."""
+
+    offset: int
+    cells: list[str]
+    position: int = 0
+
+
+@dataclass
+class Body:
+    """The data rows: measurements as a matrix, and the other columns as text."""
+
+    values: Floats
+    texts: dict[int, list[str]]
+    limits: Limits = NO_LIMITS
+    ragged: list[Line] = field(default_factory=list)
+    word_rows: list[Line] = field(default_factory=list)
+    strays: dict[int, tuple[int, str]] = field(default_factory=dict)  # a column's first bad cell
+    notes: list[str] = field(default_factory=list)  # lines below the table
+
+
+def read_body(outline: Outline, roles: Roles, request: Request) -> Body:
+    """Columns that prove to hold only words are moved to `roles.texts`."""
+    body = _read(outline, roles, request)
+    unseen = [at for at in body.strays if outline.is_empty[at] and not roles.long]
+    late = [at for at in unseen if np.isnan(body.values[:, roles.values == at]).all()]
+    if late and not request.options.feature_columns and len(late) < len(roles.values):
+        roles.values, roles.texts = np.setdiff1d(roles.values, late), sorted(roles.texts + late)
+        del body
+        body = _read(outline, roles, request)
+    if body.strays:
+        column, (offset, cell) = min(body.strays.items(), key=lambda stray: stray[1][0])
+        place = f"Line {outline.head.text.line_at(offset)}, column {outline.names[column]!r}"
+        fix = " Correct it, add it to `missing_values`, or put the column in `metadata_columns`."
+        if cell.strip("-+<> ").replace(",", "").replace(".", "").isdigit():
+            fix = " Set `decimal` to the file's decimal mark, and use one mark throughout."
+        raise not_a_number(cell, place, fix)
+    return body
+
+
+def _read(outline: Outline, roles: Roles, request: Request) -> Body:
+    head = outline.head
+    chunks = head.text.chunks(int(head.block.row_offsets[outline.first]))
+    parts, n_rows = [], 0
+    ragged: list[Line] = []
+    for part in _in_threads(lambda chunk: _parse(chunk, outline, roles), chunks):
+        ragged += [line._replace(position=line.position + n_rows) for line in part.ragged]
+        part.limits = part.limits._replace(rows=part.limits.rows + n_rows)
+        n_rows += len(part.values)
+        parts.append(part)
+        if not roles.long:
+            request.check_shape(n_rows, len(roles.values), roles.samples_in)
+        if ragged and ragged[0].position < n_rows:
+            break
+    for line in ragged:
+        if line.position < n_rows or not n_rows or not _is_note(line.cells, outline):
+            raise InvalidInput(
+                f"Line {head.text.line_at(line.offset)} has {len(line.cells)} cells where the "
+                f"table has {len(outline.names)} columns. Correct the line, or set `delimiter` or "
+                "`header_row` if they are misread."
+            )
+    return Body(
+        texts={at: [cell for part in parts for cell in part.texts[at]] for at in roles.texts},
+        limits=join_limits([part.limits for part in parts]),
+        word_rows=[line for part in parts for line in part.word_rows],
+        strays={at: stray for part in reversed(parts) for at, stray in part.strays.items()},
+        notes=[line.cells[0] for line in ragged],
+        values=_stack(parts, n_rows, roles),
+    )
+
+
+def _is_note(cells: list[str], outline: Outline) -> bool:
+    """Whether a short line below the table is a remark, not a row that was cut off."""
+    first = cells[0].strip()
+    if len(cells) == 1:
+        return " " in first or not any(map(str.isdigit, first))
+    return len(cells) < len(outline.names) and first.endswith(":")
+
+
+def _in_threads(parse: Callable[[Chunk], Body], chunks: Iterator[Chunk]) -> Iterator[Body]:
+    """In order, and with only a few chunks in memory. NumPy and Arrow release the GIL."""
+    first = list(islice(chunks, 2))
+    if len(first) < 2:
+        yield from map(parse, first)
+        return
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending: deque[Future[Body]] = deque()
+        for chunk in chain(first, chunks):
+            pending.append(pool.submit(parse, chunk))
+            if len(pending) > 2 * _THREADS:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def _stack(parts: list[Body], n_rows: int, roles: Roles) -> Floats:
+    """Lay the rows out so that each sample is contiguous, freeing each part once it is copied."""
+    values = np.empty((n_rows, len(roles.values)), order="C" if roles.samples_in == "rows" else "F")
+    while parts:
+        part = parts.pop().values
+        values[n_rows - len(part) : n_rows] = part
+        n_rows -= len(part)
+    return values
+
+
+def _parse(chunk: Chunk, outline: Outline, roles: Roles) -> Body:
+    block = Block(chunk, outline.head.text.delimiter)
+    ragged = _drop_misfits(block, len(outline.names))
+    cells = block.firsts[:, None] + roles.values
+    flat_values, flat_kinds = block.numbers(cells.ravel(), outline.head.notation)
+    values, kinds = flat_values.reshape(cells.shape), flat_kinds.reshape(cells.shape)
+    body = Body(values, {}, ragged=ragged)
+    if kinds.max(initial=0) >= MALFORMED:
+        wordy = (kinds == WORD).any(axis=1) & ~is_value(kinds).any(axis=1)
+        for row in np.flatnonzero(wordy).tolist():
+            line = Line(int(block.row_offsets[row]), block.row(row))
+            repeats_header = [cell.strip() for cell in line.cells[1:3]] == outline.names[1:3]
+            describes_samples = roles.samples_in == "columns" and len(roles.values) > 1
+            wordy[row] = repeats_header or describes_samples
+            if describes_samples and not repeats_header:
+                body.word_rows.append(line)
+        block.keep(~wordy)
+        body.values, kinds, cells = values[~wordy], kinds[~wordy], cells[~wordy]
+        bad = kinds >= MALFORMED
+        for at in np.flatnonzero(bad.any(axis=0)).tolist():
+            cell = cells[bad[:, at].argmax(), at]
+            text = block.texts(slice(cell, cell + 1))[0]
+            body.strays[int(roles.values[at])] = block.offset + int(block.starts[cell]), text
+    body.limits = split_limits(body.values, kinds)
+    body.texts = {at: block.texts(block.firsts + at) for at in roles.texts}
+    return body
+
+
+def _drop_misfits(block: Block, width: int) -> list[Line]:
+    """Drop comments and rows of the wrong width, and return the first of the latter."""
+    fits = block.widths == width
+    if (longer := block.widths > width).any():  # by empty cells alone?
+        filled = np.r_[0, np.cumsum(block.ends > block.starts)]
+        firsts = block.firsts[longer]
+        fits[longer] = filled[firsts + block.widths[longer]] == filled[firsts + width]
+    misfits = np.flatnonzero(
+        ~fits & ~np.isin(block.bytes[block.starts[block.firsts]], list(b"#!`"))
+    )
+    positions = np.cumsum(fits)
+    ragged = [
+        Line(int(block.row_offsets[row]), block.row(row), int(positions[row]))
+        for row in misfits[:100].tolist()
+    ]
+    block.keep(fits)
+    return ragged

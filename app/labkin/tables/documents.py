@@ -1,0 +1,60 @@
+"""JSON, parsed under a limit on its depth."""
+
+from typing import Any
+
+import numpy as np
+import orjson
+
+from labkin.errors import InvalidInput, TooLarge
+
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+_STEPS = np.zeros(256, np.int8)
+_STEPS[list(b"[{")], _STEPS[list(b"]}")] = 1, -1
+_CHUNK = 1 << 20
+
+
+def load_json(data: bytes, max_depth: int) -> Any:
+    """Parse `data`; nesting deeper than `max_depth` is refused before anything is built."""
+    check_depth(data, max_depth)
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        raise InvalidInput(
+            f"This is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}. "
+            "A missing number is written null."
+        ) from None
+
+
+def check_depth(data: bytes, max_depth: int) -> None:
+    if _opens_more_than(data, max_depth) and _nests_deeper_than(data, max_depth):
+        raise TooLarge(
+            f"The JSON is nested more than the limit of {max_depth} levels (LABKIN_MAX_JSON_DEPTH)."
+        )
+
+
+def _opens_more_than(data: bytes, count: int) -> bool:
+    """`find` runs at the speed of memory, so a long list of numbers costs next to nothing."""
+    for bracket in b"[{":
+        at = -1
+        while (at := data.find(bracket, at + 1)) >= 0:
+            count -= 1
+            if count < 0:
+                return True
+    return False
+
+
+def _nests_deeper_than(data: bytes, max_depth: int) -> bool:
+    if b"\\" in data:
+        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    depth, in_string = 0, False
+    for start in range(0, len(data), _CHUNK):
+        marks = np.frombuffer(
+            data[start : start + _CHUNK].translate(None, _NOT_STRUCTURE), np.uint8
+        )
+        if marks.size:
+            quoted = np.logical_xor.accumulate(marks == ord('"')) ^ in_string
+            depths = depth + np.cumsum(_STEPS[marks] * ~quoted)
+            if depths.max() > max_depth:
+                return True
+            depth, in_string = depths[-1], quoted[-1]
+    return False

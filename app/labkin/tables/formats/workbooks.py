@@ -1,0 +1,74 @@
+"""Spreadsheets: xlsx, xlsb, xls and ods."""
+
+from typing import Any
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from labkin.errors import InvalidInput
+from labkin.tables.draft import Draft, Request
+from labkin.tables.grid import as_text, lines_of, outline_of, read_outlined
+from labkin.tables.metadata import unknown
+from labkin.tables.sources import File
+from labkin.tables.spans import Text
+from labkin.tables.texts import label, listed
+
+_DOMINANT = 4  # a sheet with this many times the numbers of any other is the table
+
+
+def read_workbook(file: File, request: Request) -> Draft:
+    text, sheet, others = sheet_text(file, request)
+    outline = outline_of(text, request)
+    draft = read_outlined(outline, request)
+    draft.reading |= {"sheet": sheet, **lines_of(outline)}
+    if others:
+        draft.warn("other_sheets", f"Only {sheet!r} was read, not {listed(others)}; see `sheet`.")
+    return draft
+
+
+def sheet_text(file: File, request: Request, numeric: bool = True) -> tuple[Text, str, list[str]]:
+    """The chosen sheet as text, its name, and the other sheets that hold anything."""
+    file.seek(0)
+    book = CalamineWorkbook.from_filelike(file)
+    names, wanted = book.sheet_names, request.options.sheet
+    if wanted is None:
+        names = [
+            sheet.name
+            for sheet in book.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
+        ]
+    elif wanted in names:
+        names = [wanted]
+    elif wanted.isdecimal() and 0 < int(wanted) <= len(names):
+        names = [names[int(wanted) - 1]]
+    else:
+        raise unknown("sheet", wanted, names)
+    sheets = {name: rows for name in names if (rows := _rows(book, name, request))}
+    if not sheets:
+        raise InvalidInput("The workbook is empty." if wanted is None else f"{wanted!r} is empty.")
+    name = _choose(sheets, numeric) if len(sheets) > 1 else next(iter(sheets))
+    text = as_text(map(_cells, sheets.pop(name)))
+    return text, name, list(sheets)
+
+
+def _rows(book: CalamineWorkbook, name: str, request: Request) -> list[list[Any]]:
+    sheet = book.get_sheet_by_name(name)
+    if sheet.end is None:
+        return []
+    request.limits.check_cells((sheet.end[0] + 1) * (sheet.end[1] + 1))
+    above: list[list[Any]] = [[] for _ in range((sheet.start or (0, 0))[0])]  # keeps row numbers
+    return above + sheet.to_python()
+
+
+def _cells(row: list[Any]) -> list[str]:
+    return [repr(cell).removesuffix(".0") if type(cell) is float else label(cell) for cell in row]
+
+
+def _choose(sheets: dict[str, list[list[Any]]], numeric: bool) -> str:
+    counts = {
+        name: sum(type(cell) in (float, int) or not numeric for row in rows for cell in row)
+        for name, rows in sheets.items()
+    }
+    best, second = sorted(counts, key=lambda name: -counts[name])[:2]
+    if counts[best] <= _DOMINANT * counts[second]:
+        raise InvalidInput(f"The workbook has several tables: {listed(list(sheets))}. Set `sheet`.")
+    return best

@@ -1,0 +1,165 @@
+"""The first rows of delimited text: its delimiter, its decimal mark and where its table starts."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from labkin.errors import InvalidInput
+from labkin.tables import rules
+from labkin.tables.cells import EMPTY, MALFORMED, NUMBER, WORD, Kinds, Notation
+from labkin.tables.options import ReadOptions
+from labkin.tables.sources import File, size_of
+from labkin.tables.spans import Block, Text, count_lines
+from labkin.tables.table import Indices, Mask
+from labkin.tables.texts import unescape
+
+_BYTES, _LINES = 1 << 17, 8  # the head is this many bytes and then this many lines
+_MOST_ROWS, _MOST_CELLS = 1000, 1 << 23
+_NAMED_DELIMITERS = {"tab": "\t", "space": " "}
+_QUOTED = re.compile(r'"[^"]*"')
+_NUMBER_LIKE = re.compile(r" *[-+<>]? ?[\d.,]*\d([eE][-+]?\d+)? *")
+# Numbers that only one decimal mark explains: 1,234 and 1.234 could be either.
+_TELLING = (
+    r"[-+<> ]*(?![1-9]\d{{0,2}}[{0}]\d{{3}}$)(\d+([{1}\s']\d{{3}})*)?[{0}]\d+([eE][-+]?\d+)?%?"
+)
+_DECIMALS = {mark: re.compile(_TELLING.format(mark, other)) for mark, other in (".,", ",.")}
+
+
+def find_delimiter(file: File, options: ReadOptions) -> str:
+    """The one that splits the lines most evenly, and into the most numbers."""
+    if options.delimiter:
+        return _NAMED_DELIMITERS.get(options.delimiter, options.delimiter)
+    file.seek(0)
+    start = (file.read(_BYTES // 4) + file.readline() + file.readline()).decode(errors="replace")
+    if declared := re.match(r'"?sep=([\t,;|])', start):
+        return declared[1]
+    lines = [line for line in re.split("[\r\n]", _QUOTED.sub("0", start)) if line.strip()]
+    lines = [line for line in lines if line[0] != "#"] or lines
+    lines = lines[:: len(lines) // 24 + 1]
+    scores = {mark: _score(lines, mark) for mark in "\t;,|"}
+    if scores["\t"] > 0.1 and sum("\t" in line for line in lines) > len(lines) * 0.8:
+        return "\t"
+    best = max(scores, key=scores.__getitem__)
+    if scores[best] <= 0.1 and _score([" ".join(line.split()) for line in lines], " ") > 0.25:
+        return " "
+    return best if scores[best] else ","
+
+
+def _score(lines: list[str], mark: str) -> float:
+    counts = Counter(line.count(mark) for line in lines if mark in line)
+    if not counts:
+        return 0.0
+    cells = [cell for line in lines if mark in line for cell in line.split(mark, 40)[:40] if cell]
+    numbers = sum(bool(_NUMBER_LIKE.fullmatch(cell)) for cell in cells) / max(1, len(cells))
+    return max(counts.values()) / len(lines) * (0.1 + numbers)
+
+
+def clean(text: str) -> str:
+    return unescape(text.strip().strip("\0"))
+
+
+def is_value(kinds: Kinds) -> Mask:
+    return (kinds >= NUMBER) & (kinds <= MALFORMED)
+
+
+class Head:
+    """The first rows, with the `values` and `kinds` of their cells as padded matrices."""
+
+    def __init__(self, text: Text, options: ReadOptions) -> None:
+        self.text = text
+        size = size_of(text.file)
+        lines = _LINES + max(options.header_row or 0, options.data_row or 0)
+        chunk = next(text.chunks(text.start, _BYTES, min(lines, _MOST_ROWS)), None)
+        if chunk is None or not len((block := Block(chunk, text.delimiter)).firsts):
+            raise InvalidInput("The file is empty.")
+        self.block = block
+        self.n_rows = round(len(block.firsts) * max(1, (size - text.start) / len(chunk.data)))
+        block.keep(slice(min(_MOST_ROWS, max(2 * _LINES, _MOST_CELLS // block.widths.max()))))
+        self.widths = block.widths
+        present = np.arange(self.widths.max()) < self.widths[:, None]
+        cells = (block.firsts[:, None] + np.arange(present.shape[1]))[present]
+        decimal = options.decimal or self._find_decimal(cells)
+        self.notation = Notation(decimal, frozenset(options.missing_values or ()))
+        self.values, self.kinds = np.full(present.shape, np.nan), np.zeros(present.shape, np.uint8)
+        self.values[present], self.kinds[present] = block.numbers(cells, self.notation)
+
+    def _find_decimal(self, cells: Indices) -> str | None:
+        cells = cells[self.widths[0] :] if len(self.widths) > 1 else cells
+        texts = self.block.texts(cells[:: len(cells) // 499 + 1])
+        points, commas = (sum(map(bool, map(_DECIMALS[m].fullmatch, texts))) for m in ".,")
+        if commas > points:
+            return ","
+        return "." if points or self.text.delimiter == "," else None
+
+    def row(self, row: int) -> list[str]:
+        return list(map(clean, self.block.row(row)))
+
+    def column(self, column: int, rows: Indices) -> list[str]:
+        rows = rows[self.widths[rows] > column]
+        return list(map(clean, self.block.texts(self.block.firsts[rows] + column)))
+
+    @cached_property
+    def corners(self) -> list[str]:
+        return self.column(0, np.arange(len(self.widths)))
+
+    def row_at(self, line: int, option: str) -> int:
+        """The first row on or after `line`."""
+        at, last = self.text.line_at(self.block.offset), 0
+        for row, offset in enumerate((self.block.row_offsets - self.block.offset).tolist()):
+            at, last = at + count_lines(self.block.data[last:offset]), offset
+            if at >= line:
+                return row
+        raise InvalidInput(f"`{option}` is {line}, but the table's first rows end at line {at}.")
+
+    def line(self, row: int) -> int:
+        return self.text.line_at(int(self.block.row_offsets[row]))
+
+
+@dataclass
+class Outline:
+    """Which of the head's rows are the header, the annotations and the data."""
+
+    head: Head
+    header: int | None
+    annotations: list[int]
+    first: int  # of the data
+    names: list[str]  # of the columns; their numbers from 1 where there is no header
+
+    @cached_property
+    def rows(self) -> Indices:
+        """The head's data rows: not those of words alone, nor comments."""
+        kinds = self.head.kinds[self.first :]
+        rows = np.flatnonzero(is_value(kinds).any(axis=1))
+        return self.first + (rows if len(rows) else np.arange(len(kinds)))
+
+    @cached_property
+    def kinds(self) -> Kinds:
+        kinds = self.head.kinds[self.rows, : len(self.names)]
+        return np.pad(kinds, ((0, 0), (0, len(self.names) - kinds.shape[1])))
+
+    @cached_property
+    def is_text(self) -> Mask:
+        return np.asarray((self.kinds == WORD).sum(axis=0) > is_value(self.kinds).sum(axis=0))
+
+    @cached_property
+    def is_empty(self) -> Mask:
+        return np.asarray((self.kinds == EMPTY).all(axis=0))
+
+    def cells(self, column: int) -> list[str]:
+        return self.head.column(column, self.rows)
+
+    def counts_rows(self, column: int) -> bool:
+        """Whether the column is 0, 1, 2, ... or 1, 2, 3, ..."""
+        values = self.head.values[self.rows, column]
+        return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
+
+
+def names_labels(name: str) -> bool:
+    """Whether a cell is the usual name of a column of ids."""
+    return any(
+        pattern.fullmatch(rules.plain(name))
+        for pattern in (*rules.SAMPLE_ID, rules.FEATURE_ID, rules.AXIS)
+    )

@@ -1,0 +1,165 @@
+"""Finding the header among titles, comments, units and second axes."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labkin.errors import InvalidInput
+from labkin.tables import rules
+from labkin.tables.cells import EMPTY, NUMBER, WORD
+from labkin.tables.head import Head, Outline, is_value, names_labels
+from labkin.tables.options import ReadOptions
+from labkin.tables.table import Mask
+
+_LONG_AXIS = 8  # numbers in order, too many to be in order by chance
+
+
+def find_outline(head: Head, options: ReadOptions) -> Outline:
+    numeric = _numeric_columns(head)
+    header: int | None
+    if options.header_row:
+        top = header = head.row_at(options.header_row, "header_row")
+    else:
+        top = _top_row(head, numeric)
+        header = None if options.header_row == 0 else _header(head, numeric, top)
+    if options.data_row:
+        first = head.row_at(options.data_row, "data_row")
+        if header is not None and first <= header:
+            raise InvalidInput("`data_row` must lie below the header; set `header_row` too.")
+    else:
+        first = top if header is None else header + 1
+        while header is not None and _annotates(head, numeric, header, first):
+            first += 1
+    if first >= len(head.widths):
+        raise InvalidInput(
+            "The file has a header but no rows of numbers below it. If its cells are not "
+            f"separated by {head.text.delimiter!r}, set `delimiter`."
+        )
+    if header is None:
+        width = np.flatnonzero(head.kinds[first:, : head.widths[first]].any(axis=0))[-1] + 1
+        return Outline(head, None, [], first, [str(at + 1) for at in range(width)])
+    names = _names(head, header, first)
+    annotations = [row for row in range(top, first) if row != header and head.widths[row] > 1]
+    return Outline(head, header, annotations, first, names)
+
+
+def _numeric_columns(head: Head) -> Mask:
+    """Judged by the rows with the most numbers; the first column may hold numeric ids."""
+    values = is_value(head.kinds)
+    counts = values.sum(axis=1)
+    rows = counts * 2 >= np.sort(counts)[-2:][0]
+    rows &= counts > 0
+    numeric = values[rows].sum(axis=0) >= np.maximum(1, (head.kinds[rows] == WORD).sum(axis=0))
+    if not numeric.any():
+        numeric = head.kinds.any(axis=0)
+    numeric[0] &= not numeric[1:].any()
+    return np.asarray(numeric)
+
+
+def _top_row(head: Head, numeric: Mask) -> int:
+    """The first row that spans the table; titles and notes fill only a cell or two."""
+    filled = head.kinds != EMPTY
+    spans = filled[:, numeric].mean(axis=1) > 0.5
+    spans &= filled.sum(axis=1) * 2 >= np.median(filled[spans].sum(axis=1)) if spans.any() else True
+    rows = np.flatnonzero(spans).tolist() or [0]
+    comments = [head.corners[row].startswith("#") for row in rows]
+    at = comments.index(False) if False in comments else 0
+    top = rows[at]
+    if _is_words(head, numeric, top) and not (at and names_labels(head.corners[rows[at - 1]])):
+        return top
+    # Numbers at the top: the header may be a comment, or one that leaves cells out.
+    if at and not _is_words(head, numeric, rows[at - 1]):
+        return rows[0] if not names_labels(head.corners[rows[at - 1]]) else rows[at - 1]
+    if at:
+        return rows[at - 1]
+    above = head.kinds[top - 1]
+    names = (above == WORD).sum() >= max(2, head.widths[top] // 2) and not is_value(above).any()
+    return top - 1 if top and names else top
+
+
+def _is_words(head: Head, numeric: Mask, row: int) -> bool:
+    kinds = head.kinds[row, numeric]
+    return bool((kinds == WORD).sum() > is_value(kinds).sum())
+
+
+def _header(head: Head, numeric: Mask, top: int) -> int | None:
+    """Of the rows of words at the top, the one with the most distinct names."""
+    rows = [top]
+    while rows[-1] + 1 < len(head.widths) and _is_words(head, numeric, rows[-1] + 1):
+        rows.append(rows[-1] + 1)
+    if not _is_words(head, numeric, top):
+        return top if _is_numeric_header(head, numeric, top) else None
+    if len(rows) == 1 or not is_value(head.kinds[top + 1 :]).any():
+        return top
+    below = rows[-1] + 1
+    if below + 1 < len(head.widths) and names_labels(head.corners[below]):
+        rows += [below] if _in_order(head.values[below, numeric], 3) else []
+    full = int(np.flatnonzero(numeric)[-1])
+
+    def merit(row: int) -> tuple[bool, int]:
+        cells = head.row(row)
+        names = {cells[at] for at in np.flatnonzero(numeric[: len(cells)])} - {""}
+        short = len(cells) == full  # as R writes it
+        named = len(names) + short + names_labels(cells[0])
+        return not is_units(list(names)), named
+
+    return max(rows, key=merit)
+
+
+def is_units(cells: list[str]) -> bool:
+    filled = [cell for cell in cells[:200] if cell and cell != "-"]
+    return sum(bool(rules.UNIT.fullmatch(cell)) for cell in filled) * 2 > len(filled)
+
+
+def _in_order(values: NDArray[np.float64], least: int) -> bool:
+    steps = np.diff(values[~np.isnan(values)])
+    rising, falling = (steps > 0).sum(), (steps < 0).sum()
+    return bool(len(steps) + 1 >= least and max(rising, falling) >= 0.98 * len(steps))
+
+
+def _is_numeric_header(head: Head, numeric: Mask, row: int) -> bool:
+    """Whether a row of numbers holds wavelengths or ids rather than measurements."""
+    kinds, below = head.kinds[row], head.kinds[row + 1 :]
+    if not len(below):
+        return bool(kinds[numeric].max() == WORD)
+    if kinds[0] == EMPTY:
+        steps = np.diff(head.values[row + 1 :, 0])
+        if (below[:, 0] == WORD).all() or ((below[:, 0] == NUMBER).all() and (steps > 0).all()):
+            return True
+    if kinds[0] == WORD and (names_labels(head.corners[row]) or is_value(below[:, 0]).all()):
+        return head.corners[row] != head.corners[row + 1]
+    own, following = head.values[row, numeric], head.values[row + 1, numeric]
+    counts_columns = len(own) > 1 and np.array_equal(own, np.arange(1, len(own) + 1))
+    if counts_columns and head.values[row, 0] == 0:
+        return not (np.diff(following) == 1).all()
+    if not _in_order(own, _LONG_AXIS):
+        return False
+    # Where the samples rise too, an axis is told by its even steps.
+    steps, next_steps = (np.diff(one[~np.isnan(one)]) for one in (own, following))
+    even = np.allclose(steps, steps[0], rtol=0.01)
+    return not _in_order(following, 2) or (even and not np.allclose(next_steps, next_steps[:1]))
+
+
+def _annotates(head: Head, numeric: Mask, header: int, row: int) -> bool:
+    """Whether a row below the header holds units, labels or a second axis."""
+    if row + 1 >= len(head.widths) or not is_value(head.kinds[row + 1 :]).any():
+        return False
+    corner = rules.plain(head.corners[row])
+    if rules.UNIT_FIELD.fullmatch(corner) or head.corners[row].startswith("#q2:"):
+        return True
+    if _is_words(head, numeric, row):
+        return not is_value(head.kinds[row, numeric]).any() or not corner
+    return bool(rules.AXIS.fullmatch(corner)) and _in_order(head.values[row, numeric], 3)
+
+
+def _names(head: Head, header: int, first: int) -> list[str]:
+    names = head.row(header)
+    names[0] = names[0].removeprefix("#").strip() or names[0]
+    widths, kinds = head.widths[first:], head.kinds[first:]
+    one_short = np.median(widths) == widths[0] == len(names) + 1 and kinds[:, len(names)].any()
+    if one_short and not names_labels(names[0]):
+        labels = head.column(0, np.arange(first, len(head.widths)))
+        if len(set(labels)) == len(labels) and (kinds[0, 0] == WORD or labels[0].isdigit()):
+            return ["", *names]  # R's write.table has no cell above the row names
+    while len(names) > 1 and not names[-1] and not kinds[:, len(names) - 1].any():
+        names.pop()
+    return names

@@ -1,0 +1,251 @@
+"""What each column of a table is for."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from fnmatch import translate
+from typing import Any
+
+import numpy as np
+
+from labkin.errors import InvalidInput
+from labkin.tables import rules
+from labkin.tables.cells import NUMBER
+from labkin.tables.draft import Request
+from labkin.tables.head import Outline
+from labkin.tables.header import is_units
+from labkin.tables.metadata import unknown
+from labkin.tables.options import SamplesIn
+from labkin.tables.orientation import Evidence, find_orientation
+from labkin.tables.table import Indices, Mask
+from labkin.tables.texts import listed
+
+_EDGE = 150  # in a wider table, only so many names at each end are looked up in the rules
+
+
+@dataclass
+class Roles:
+    """`values` are the columns of measurements; `texts`, the others, are read as they stand."""
+
+    values: Indices
+    texts: list[int]
+    label: int | None = None
+    samples_in: SamplesIn = "rows"
+    dialect: rules.Dialect | None = None
+    long: dict[str, int] = field(default_factory=dict)  # a long table's columns, by option
+    reading: dict[str, Any] = field(default_factory=dict)
+
+
+def edges(count: int) -> list[int]:
+    return [*range(min(count, _EDGE)), *range(max(_EDGE, count - _EDGE), count)]
+
+
+class Columns:
+    """A table's columns, found by the caller's words or by the rules."""
+
+    def __init__(self, outline: Outline) -> None:
+        self.outline, self.names = outline, outline.names
+        looked_up = edges(len(self.names)) if outline.header is not None else []
+        self.plain = {at: rules.plain(self.names[at]) for at in looked_up}
+
+    def named(self, *patterns: re.Pattern[str]) -> list[int]:
+        """The columns that the patterns match, in the patterns' order."""
+        return [at for one in patterns for at, name in self.plain.items() if one.fullmatch(name)]
+
+    def written(self, pattern: str) -> list[int]:
+        matches = re.compile(pattern, re.IGNORECASE).fullmatch
+        return [at for at, name in enumerate(self.names) if matches(name)]
+
+    def one(self, name: str) -> int:
+        return choose(self.names, [name], globs=False)[0]
+
+    def variety(self, column: int) -> float:
+        """The share of the rows that bring a new value."""
+        return len(set(self.outline.cells(column)) - {""}) / len(self.outline.rows)
+
+
+def choose(names: list[str], wanted: Iterable[str], globs: bool = True) -> list[int]:
+    """The positions that an option gives by name, by pattern or by number from 1."""
+    positions = {name: at for at, name in reversed(list(enumerate(names)))}
+    chosen = []
+    for one in wanted:
+        if one in positions:
+            found = [positions[one]]
+        elif one.isdecimal() and 0 < int(one) <= len(names):
+            found = [int(one) - 1]
+        else:
+            pattern = translate(one.replace("[", "[[]")) if globs else re.escape(one)
+            matches = re.compile(pattern, re.IGNORECASE).fullmatch
+            found = [at for at, name in enumerate(names) if matches(name)]
+        if not found:
+            raise unknown("column", one, names)
+        chosen += found
+    return chosen
+
+
+def wide_roles(columns: Columns, request: Request) -> Roles:
+    outline, options = columns.outline, request.options
+    dialect = _dialect(columns)
+    label = _label(columns, request, dialect, options.samples_in)
+    if options.samples_in:
+        samples_in, reason = options.samples_in, "samples_in or the format"
+    elif dialect:
+        samples_in, reason = dialect.samples_in, f"the columns of {dialect.name}"
+    else:
+        samples_in, reason = find_orientation(_evidence(columns, label), request.known_features)
+        label = _label(columns, request, dialect, samples_in)
+    measured = _measured(columns, request, dialect, samples_in)
+    if label is not None:
+        measured[label] = False
+    if not measured.any():
+        raise InvalidInput(
+            f"No column holds measurements; the columns are {listed(columns.names)}. "
+            "Set `feature_columns`, or `delimiter`, `decimal` or `header_row` if they are misread."
+        )
+    texts = [
+        at
+        for at in np.flatnonzero(~measured).tolist()
+        if columns.names[at] or at == label or not outline.is_empty[at]
+    ]
+    reading = {"orientation_from": reason}
+    return Roles(np.flatnonzero(measured), texts, label, samples_in, dialect, reading=reading)
+
+
+def _dialect(columns: Columns) -> rules.Dialect | None:
+    names = "\n".join(columns.names[at][:200].lower() for at in columns.plain)
+    for dialect in rules.DIALECTS:
+        if all(re.search(f"(?m)^(?:{mark})$", names) for mark in dialect.marks):
+            return dialect
+    return None
+
+
+def _label(
+    columns: Columns, request: Request, dialect: rules.Dialect | None, samples_in: SamplesIn | None
+) -> int | None:
+    """The column that names the rows."""
+    outline, options = columns.outline, request.options
+    if options.id_column is not None:
+        return columns.one(options.id_column) if options.id_column else None
+    for pattern in dialect.ids if dialect else ():
+        if found := columns.written(pattern):
+            return found[0]
+    of_samples = _sample_ids(columns) if samples_in != "columns" else []
+    of_features = columns.named(rules.FEATURE_ID) if samples_in != "rows" else []
+    if samples_in == "columns":
+        of_features = sorted(of_features + columns.named(rules.SAMPLE_ID[2]))
+    first = [0] if outline.is_text[0] or 0 in columns.named(rules.ROW_NUMBER) else []
+    described = columns.named(rules.SAMPLE_FIELD, rules.FEATURE_FIELD)
+    texts = [
+        at
+        for at in np.flatnonzero(outline.is_text)[:_EDGE].tolist()
+        if at not in described and not rules.DATE.fullmatch(outline.cells(at)[0])
+    ]
+    leading = [at for at in texts if at == 0]
+    taken = set(options.feature_columns or ()) | set(options.metadata_columns or ())
+
+    def varied(candidates: Sequence[int], least: float) -> list[int]:
+        return [
+            at
+            for at in candidates
+            if columns.names[at] not in taken
+            and (outline.is_text[at] or columns.names[at] not in request.known_features)
+            and columns.variety(at) > least
+        ]
+
+    in_front = [at for at in of_features if at == 0 or outline.is_text[at]]
+    unnamed_first = [at for at in leading if not columns.names[at]]
+    candidates = (
+        varied([at for at in in_front if at == 0] + unnamed_first + of_samples, 0.5)
+        or varied([at for at in of_samples if outline.is_text[at]], 1 / len(outline.rows))
+        or varied(leading + in_front, 0.5)
+        or varied(texts if outline.header is not None else (), 0.99)
+        or varied([at for at in first if at not in described], 0.99)
+        or varied([0] if samples_in == "columns" and _is_ordered(outline) else [], 0.99)
+    )
+    return candidates[0] if candidates else None
+
+
+def _sample_ids(columns: Columns) -> list[int]:
+    for at, name in columns.plain.items():
+        if name.startswith("metadata "):
+            short = name.removeprefix("metadata ")
+            if any(pattern.fullmatch(short) for pattern in rules.SAMPLE_ID):
+                columns.plain[at] = short
+    whole = np.nan_to_num(columns.outline.head.values[columns.outline.rows[:20]]) % 1 == 0
+    return [at for at in columns.named(*rules.SAMPLE_ID) if at == 0 or whole[:, at : at + 1].all()]
+
+
+def _is_ordered(outline: Outline) -> bool:
+    steps = np.diff(outline.head.values[outline.rows, 0])
+    return len(steps) >= 8 and bool((steps > 0).all() or (steps < 0).all())
+
+
+def _evidence(columns: Columns, label: int | None) -> Evidence:
+    outline, head = columns.outline, columns.outline.head
+    numeric = ~outline.is_text
+    numeric[columns.named(rules.SAMPLE_FIELD, rules.FEATURE_FIELD)] = False
+    others = [at for at in columns.plain if at != label and not numeric[at]]
+    if label is not None:
+        numeric[label] = False
+    below = np.arange(outline.first, len(head.widths))
+    text_rows = [*outline.annotations, *np.setdiff1d(below, outline.rows)[:_EDGE]]
+    other_rows = head.column(label or 0, np.array(text_rows, np.intp))
+    if any(is_units(head.row(row)[1:]) for row in outline.annotations):
+        other_rows.append("unit")
+    has_header = outline.header is not None
+    return Evidence(
+        corner=None if label is None else columns.names[label] if has_header else "",
+        row_labels=[] if label is None else outline.cells(label),
+        column_labels=[columns.names[at] for at in np.flatnonzero(numeric & has_header).tolist()],
+        other_columns=[columns.names[at] for at in others],
+        text_columns=int(outline.is_text.sum() - (label is not None and outline.is_text[label])),
+        other_rows=other_rows,
+        shape=(head.n_rows - len(head.widths) + len(outline.rows), int(numeric.sum())),
+    )
+
+
+def _measured(
+    columns: Columns, request: Request, dialect: rules.Dialect | None, samples_in: SamplesIn
+) -> Mask:
+    options, names = request.options, columns.names
+    measured = np.zeros(len(names), bool)
+    families = map(columns.written, dialect.values if dialect else ())
+    if options.feature_columns:
+        measured[choose(names, options.feature_columns)] = True
+    elif family := next(filter(None, families), None):
+        measured[family] = True
+    else:
+        measured = _numeric_measurements(columns, samples_in)
+    if request.known_features and samples_in == "rows" and not options.feature_columns:
+        known = set(request.known_features if columns.outline.header is not None else ())
+        measured |= np.array([name in known for name in names])
+    wanted = options.metadata_columns or []
+    if samples_in == "columns":  # the others are rows
+        wanted = [one for one in wanted if "*" in one or one in names or one.isdecimal()]
+    measured[choose(names, wanted)] = False
+    return measured
+
+
+def _numeric_measurements(columns: Columns, samples_in: SamplesIn) -> Mask:
+    outline, names = columns.outline, columns.names
+    measured = ~outline.is_text
+    measured[[at for at in np.flatnonzero(outline.is_empty).tolist() if not names[at]]] = False
+    aside = [at for at in columns.named(rules.ROW_NUMBER) if at < 2]
+    aside += columns.named(rules.NOT_MEASURED, *rules.SAMPLE_ID[:3])
+    if samples_in == "columns":
+        aside += columns.named(rules.FEATURE_FIELD, rules.FEATURE_NUMBER, rules.FEATURE_ID)
+    else:
+        aside += columns.named(rules.SAMPLE_FIELD, rules.SAMPLE_ID[3])
+        aside += [at for at in columns.plain if names[at] == "y" and "x" not in names]
+        aside += [at for at in columns.plain if names[at].lower().startswith("metadata")]
+        aside += [at for at in columns.named(rules.NOTE) if outline.is_empty[at]]
+    measured[aside] = False
+    if outline.header is not None and samples_in == "rows":
+        # Beside an axis of wavelengths, a named column is a reference value.
+        on_axis = np.zeros(len(names), bool)
+        header = outline.head.kinds[outline.header, : outline.head.widths[outline.header]]
+        header = header[: len(names)] == NUMBER
+        on_axis[len(names) - len(header) :] = header
+        if (on_axis & measured).sum() >= max(8, 0.75 * measured.sum()):
+            measured &= on_axis
+    return measured

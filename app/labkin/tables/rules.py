@@ -1,0 +1,216 @@
+"""The vocabulary of laboratory tables: every word and pattern that the readers go by.
+
+Patterns for column names match whole names as `plain` spells them.
+"""
+
+import re
+from typing import NamedTuple
+
+from labkin.tables.options import SamplesIn
+
+Pattern = re.Pattern[str]
+
+
+def plain(name: str) -> str:
+    """A name in lower-case words, less its bracketed unit: `Sample_ID` is `sample id`."""
+    name = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=\S) ?[(\[].*[)\]]$", " ", name[:200])
+    return " ".join(re.findall(r"[^\W_]+|(?<=.)#|±|\+/-", name.lower()))
+
+
+def _any(*patterns: str) -> Pattern:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split("|"))
+
+
+# Cells, in lower case.
+MISSING = _words(
+    "na|n/a|n.a.|n.a|nan|-nan|<na>|null|none|nd|n.d.|n.d|n/d|nf|n/f|nq|nt|n.m.|-|--|---|\u2013|"
+    "\u2014|?|.|missing|filtered|undetermined|not detected|no data|no peak|no ct|#n/a|#na|#nv|"
+    "#div/0!|#value!|#num!|#ref!|#name?|#null!"
+)
+BELOW = _words("lod|loq|lloq|bdl|bql|blq|blod|bloq|below lod|below loq|oor <|oor<|under")
+ABOVE = _words("uloq|alq|aloq|oor >|oor>|over|overflow|ovrflw")
+LIMIT_NAME = _any(r"([lum]?l?o?[dq]l?|[mr]?dl|rl|min|max|(test )?r(a)?nge?|limit)?")
+NULL = _words("|NA|N/A|NaN|nan|#N/A|NULL|null")  # in metadata, where "None" may be a treatment
+COMMENT = _any(r"#( |#|q2:)")
+DATE = _any(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ t].*)?", r"\d\d?:\d\d.*", r"\d\d? \w{3,9} \d{4}")
+UNIT = _any(
+    r"[(\[].*[)\]]",
+    r"\S{1,8}/\S{1,10}",
+    r"%|pp[mbt]|[munpµμk]?(g|l|m|mol|s|v)|a\.?u\.?|od|rfu|cps|counts?|°c|min|h|i?u|years?|units?",
+)
+
+# Names of columns and rows.
+_ID = r"( ?(ids?|name|no|nr|number|code|barcode|identifier|accession|#))?"
+_SPECIMEN = r"patient|subject|participant|donor|animal|mouse|individual|case|cell( line)?|isolate"
+_AXIS = (
+    r"wave ?(len\w*|num\w*)( \w+)*|lambda|nm|cm 1|(row |average )?m ?z|raman shift|chemical shift"
+    r"|ppm|energy|2 ?theta|frequency|channel"
+)
+SAMPLE_ID = (  # best first
+    _any(rf"(samples?|specimen){_ID}"),
+    _any(rf"({_SPECIMEN}|lab|lims|request){_ID}", r"barcode|geo accession|file ?name"),
+    _any(r"ids?|name|identifier|row ?names?|index level 0"),
+    _any(rf"(well|spectrum|run|reading|record|measurement|observation){_ID}", "well position"),
+)
+ROW_NUMBER = _any(r"|unnamed 0|index|row|no|nr|#")
+FEATURE_ID = _any(
+    r"(ensembl |entrez |hugo )?(gene|probe( ?set)?|protein( group)?|peptide|transcript|feature"
+    rf"|metabolite|compound|analyte|lipid|otu|asv|taxon|clade|mirna|snp|cpg|variable)s?{_ID}",
+    r"(gene |hugo )?symbol|id ref|target id|tracking id|ensembl( id)?|uniprot( id)?|biochemical",
+    _AXIS,
+)
+AXIS = _any(rf"(.* )?({_AXIS}|rt|retention time)")
+SAMPLE_FIELD = _any(
+    r"(class|label|target|group|condition|treatment|diagnosis|outcome|status|phenotype|genotype"
+    r"|cohort|batch|plate|site|tissue|sex|gender|age|dose|rep(licate)?|visit|day|time( ?point)?"
+    r"|year|operator|subtype|category|cluster|dilution|stage|disease|response"
+    rf"|(run|injection) order|(sample|cell) type|class label|serial num){_ID}",
+    r"(.* )?(date|timestamp)( .*)?|meta(data)? .*|latitude|longitude",
+)
+NOT_MEASURED = _any(r".* (id|barcode)|.+ (error\w*|err|sd|stdev|±|\+/-)")
+FEATURE_FIELD = _any(
+    r"description|chr(om(osome)?)?|strand|taxonomy|lineage|consensus lineage|gene (bio)?type"
+    r"|biotype|locus|formula|adduct|(super |sub )?pathway|kegg|hmdb|pubchem|units?",
+)
+EITHER_FIELD = _words("description|compound|class|category|status")  # said of samples and features
+FEATURE_NUMBER = _any(
+    r"start|end|stop|pos(ition)?|(gene |effective |eff )?length|width|gc|mass|mw|charge|score"
+    r"|(row |average )?(rt|retention time)|(mz|rt)(min|max|med)|npeaks|base mean|log2? ?fc"
+    r"|log2 ?fold change|[pq] ?val(ue)?|padj|fdr|entrez.*|gweight|total|sum|mean|average",
+)
+NOTE = _any(r"(notes?|comments?|remarks?|description|flags?)")
+UNIT_FIELD = _any(r"((result|get) )?units?( of measure\w*)?|uom")
+SUMMARY = _any(r"(grand )?totals?|sum|mean|average|median|sd|std ?dev|stdev")
+COUNTER_FLAG = _any(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")  # HTSeq's and STAR's
+
+# Variables in npz and mat files, and keys in JSON.
+MATRIX_VARIABLE = _any(r"x|data|values|matrix|fea|features|spectra|counts")
+FEATURE_VARIABLE = _any(FEATURE_ID.pattern, r"(feature|var|gene) ?names|columns|wl|axis")
+RECORDS_KEY = _any(r"items|rows|records|results|data|samples|values?")
+
+# The columns of a long table, best first.
+LONG = {
+    "sample_column": (*SAMPLE_ID[:2], _any(r"(get request|participant) id"), *SAMPLE_ID[2:]),
+    "feature_column": (
+        _any(rf"(analyte|feature|parameter|component|determinand){_ID}|(get )?keyword"),
+        FEATURE_ID,
+        _any(rf"(test|assay|analysis|element|marker|target|measurand|chemical|molecule){_ID}"),
+    ),
+    "value_column": (
+        _any(r"(get |numeric |final )?(value|result)( value)?"),
+        _any(
+            r"(final |calculated )?conc(entration)?|measurement|amount|quantity|abundance|npx"
+            r"|intensity|(peak )?area|expression|counts?|c[tq]|level|signal|reading|tpm"
+        ),
+    ),
+    "unit_column": (UNIT_FIELD,),
+    "qualifier_column": (_any(r"qualifier|detection limit operand|.*oor ?indicator|relation"),),
+}
+
+# Labels, as they are written.
+SAMPLE_LABEL = _any(
+    r"(sample|samp|smp|specimen|patient|pat|pt|subject|subj|donor|mouse|animal|cell|case|s)"
+    r"[-_ .]?[a-z]?\d+.*|sample[-_ .].*",
+    r"(gsm|[sed]rr|[sed]rs|samn)\d+.*|(tcga|gtex)[-.].*|.*[acgt]{14,}(-\d+)?",
+    r".*\.(bam|sam|cel|raw|mzml|mzxml|fastq|fcs|d)(\.gz)?",
+    r"(.*[-_ .])?(ctrl|control|treated|untreated|wt|ko|tumou?r|normal|qc|blank|rep)([-_ .\d].*)?",
+)
+FEATURE_LABEL = _any(
+    r"(gene|feature|feat|probe|protein|prot|peptide|metabolite|analyte|compound|marker|otu|asv"
+    r"|var|peak|mz|band|pixel|f|g)[-_ .]?\d+.*",
+    r"ens[a-z]*[gtp]\d{6,}.*|.*_at|ilmn_\d+|cg\d{8}|rs\d+|[nx][mrp]_\d+.*|hmdb\d+|[a-z]{3}-mir-.*",
+    r"[opq]\d[a-z\d]{3}\d([-;].*)?|at\dg\d{5}|fbgn\d+|[kd]__.*|m\d+t\d+|\d+(\.\d+)? ?(nm|cm-1)",
+    r"glucose|lactate|urea|creatinine|albumin|cholesterol|sodium|potassium|calcium|bilirubin|alt"
+    r"|ast|crp|alanine|glutamine|glutamate|citrate|pyruvate|tp53|brca\d|egfr|myc|gapdh|actb|kras",
+)
+SYMBOL = re.compile(r"([A-Z][A-Za-z]{1,6})(\d[A-Za-z\d]{0,4})?(-\w+)?")
+
+
+class Dialect(NamedTuple):
+    """A program's export, known by column names that all `marks` find (in any letter case).
+
+    The measurements are the columns that the first of `values` to match any matches.
+    """
+
+    name: str
+    marks: tuple[str, ...]
+    samples_in: SamplesIn
+    values: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
+    zeros_missing: bool = False
+    flags: tuple[str, ...] = ()  # a + in one of these marks the feature as an artefact
+    advice: str | None = None
+
+
+DIALECTS = (
+    Dialect(
+        "MaxQuant",
+        ("(majority )?protein ids|leading razor protein", "(lfq |reporter )?intensity.*|ibaq.*"),
+        "columns",
+        values=(
+            "lfq intensity .+",
+            r"reporter intensity corrected \d+ .+",
+            "reporter intensity corrected .+",
+            r"reporter intensity \d.*",
+            "intensity (?![lmh]$).+",
+            "ibaq (?!peptides).+",
+            "intensity",
+        ),
+        ids=("sequence", "protein ids", "majority protein ids"),
+        zeros_missing=True,
+        flags=("Reverse", "Potential contaminant", "Contaminant", "Only identified by site"),
+    ),
+    Dialect(
+        "FragPipe",
+        ("protein id", ".+ spectral count"),
+        "columns",
+        values=(".+ maxlfq intensity", ".+(?<!total)(?<!unique) intensity"),
+        ids=("protein id",),
+        zeros_missing=True,
+    ),
+    Dialect(
+        "DIA-NN",
+        (r"protein\.group", r"first\.protein\.description"),
+        "columns",
+        values=(r"(?!n\.|protein\.|first\.|genes$|precursor\.|proteotypic|\w+\.sequence).+",),
+        ids=(r"precursor\.id", r"protein\.group"),
+    ),
+    Dialect("Spectronaut", (r"pg\..+", r".+\.pg\.quantity"), "columns", (r".+\.pg\.quantity",)),
+    Dialect(
+        "Proteome Discoverer",
+        ("accession", "abundances?[: ].+"),
+        "columns",
+        values=(r"abundances \(normalized\).+", r"abundance:? f\d.+"),
+        ids=("accession",),
+    ),
+    Dialect(
+        "MZmine",
+        ("row m/z", ".+ peak (area|height)"),
+        "columns",
+        values=(".+ peak area", ".+ peak height"),
+        ids=("row id", "row m/z"),
+    ),
+    Dialect("featureCounts", ("geneid", "chr", "length"), "columns", ids=("geneid",)),
+    Dialect(
+        "CellProfiler",
+        ("metadata_.+", "(cells|nuclei|cytoplasm)_.+"),
+        "rows",
+        values=("(cells|nuclei|cytoplasm|image)_(?!metadata).+",),
+        advice="Morphological profiles are usually compared with metric=cosine.",
+    ),
+    Dialect(
+        "concentrations with their errors",
+        (".+ concentration", ".+ error.*"),
+        "rows",
+        values=(".+ concentration",),
+    ),
+)
+
+# What labkin's own exports carry, so that they are read back with nothing inferred.
+EXPORT_ID = "labkin_id"
+EXPORT_METADATA = "metadata."
+EXPORT_UNITS = "#unit"

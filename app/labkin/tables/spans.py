@@ -1,0 +1,184 @@
+"""Delimited text as the spans of its cells.
+
+CSV libraries build an object a column, which is ruinous at 500,000 columns. Here a block of
+lines is one flat run of cells whatever its shape, and Arrow converts all its numbers in one call.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from labkin.errors import InvalidInput
+from labkin.tables.cells import EMPTY, MALFORMED, NUMBER, Kinds, Notation, parse_text
+from labkin.tables.sources import CHUNK, File
+from labkin.tables.table import Indices, Mask
+
+Selection = Indices | slice
+
+_QUOTE, _SPACE, _LF, _CR = b'" \n\r'
+_SWAP_MARKS = bytes.maketrans(b",.", b".,")
+_PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_MOST_PADDING = 32  # longer runs of spaces are left to the rules for single cells
+
+
+class Chunk(NamedTuple):
+    """Whole rows from byte `offset`; `quoted` spans the cells that hold a delimiter or line end."""
+
+    data: bytes
+    offset: int
+    quoted: list[tuple[int, int]]
+
+
+class Text(NamedTuple):
+    """UTF-8 delimited text that lies in `file` from byte `start` on."""
+
+    file: File
+    delimiter: str
+    start: int = 0
+
+    def chunks(self, offset: int, size: int = CHUNK, more_lines: int = 1) -> Iterator[Chunk]:
+        mark = re.escape(self.delimiter).encode()
+        quoted_cell = re.compile(
+            rb'"(?:(?<![^%b\r\n]")|(?<=%b "))(?:[^"%b\r\n]++|"")*+[%b\r\n](?:[^"]++|"")*+'
+            rb'(?:"(?= *[%b\r\n])|(\Z))' % ((mark,) * 5)
+        )
+        self.file.seek(offset)
+        data = b""
+        while more := self._read(max(size, len(data)), more_lines):
+            data += more
+            cells = list(quoted_cell.finditer(data)) if b'"' in data else []
+            if not cells or cells[-1][1] is None:
+                yield Chunk(data, offset, [cell.span() for cell in cells])
+                offset, data = offset + len(data), b""
+        if data:
+            line = self.line_at(offset + cells[-1].start())
+            raise InvalidInput(f"The quotation mark that opens a cell on line {line} never closes.")
+
+    def _read(self, size: int, more_lines: int) -> bytes:
+        data = b"".join([self.file.read(size), *(self.file.readline() for _ in range(more_lines))])
+        return data + b"\n" if data and data[-1] != _LF else data
+
+    def line_at(self, offset: int) -> int:
+        self.file.seek(0)
+        line = 1
+        while offset > 0 and (data := self._read(min(CHUNK, offset), 1)[:offset]):
+            line, offset = line + count_lines(data), offset - len(data)
+        return line
+
+
+def count_lines(data: bytes) -> int:
+    return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
+
+
+class Block:
+    """A chunk's cells. Row `r` is the `widths[r]` cells from `firsts[r]`; no row is blank."""
+
+    def __init__(self, chunk: Chunk, delimiter: str) -> None:
+        self.data, self.offset = chunk.data, chunk.offset
+        self.bytes = np.frombuffer(self.data, np.uint8)
+        is_end = (self.bytes == ord(delimiter)) | (self.bytes == _LF)
+        if b"\r" in self.data:
+            is_end |= self.bytes == _CR
+        for start, end in chunk.quoted:
+            is_end[start:end] = False
+        self.ends = np.flatnonzero(is_end)
+        self.starts = np.empty_like(self.ends)
+        self.starts[0] = 0
+        np.add(self.ends[:-1], 1, out=self.starts[1:])
+        lasts = np.flatnonzero(self.bytes.take(self.ends) != ord(delimiter))
+        self.row_offsets = self.starts[np.r_[0, lasts[:-1] + 1]] + self.offset
+        if delimiter == " ":
+            lasts = self._merge_spaces(lasts)
+        self._trim()
+        self.firsts = np.r_[0, lasts[:-1] + 1]
+        self.widths = lasts + 1 - self.firsts
+        self.keep(np.logical_or.reduceat(self.ends > self.starts, self.firsts))
+
+    def _merge_spaces(self, lasts: Indices) -> Indices:
+        kept = self.ends > self.starts
+        kept[lasts] |= ~np.logical_or.reduceat(kept, np.r_[0, lasts[:-1] + 1])
+        self.starts, self.ends = self.starts[kept], self.ends[kept]
+        return np.cumsum(kept)[lasts] - 1
+
+    def _trim(self) -> None:
+        """Leave padding, then enclosing quotes, out of the spans."""
+        starts, ends = self.starts, self.ends
+        if b" " in self.data:
+            for edge, inside, step in ((starts, 0, 1), (ends, -1, -1)):
+                padded = np.flatnonzero(self.bytes.take(edge + inside) == _SPACE)
+                for _ in range(_MOST_PADDING):
+                    if not len(padded := padded[starts[padded] < ends[padded]]):
+                        break
+                    edge[padded] += step
+                    padded = padded[self.bytes[edge[padded] + inside] == _SPACE]
+        if b'"' in self.data:
+            at = np.flatnonzero(self.bytes.take(starts) == _QUOTE)
+            at = at[(self.bytes[ends[at] - 1] == _QUOTE) & (ends[at] - starts[at] > 1)]
+            starts[at] += 1
+            ends[at] -= 1
+
+    def keep(self, rows: Mask | Selection) -> None:
+        self.firsts, self.widths = self.firsts[rows], self.widths[rows]
+        self.row_offsets = self.row_offsets[rows]
+
+    def texts(self, cells: Selection) -> list[str]:
+        data = self.data
+        spans = zip(self.starts[cells].tolist(), self.ends[cells].tolist(), strict=True)
+        return [
+            (
+                data[start:end].replace(b'""', b'"')
+                if data[start - 1] == _QUOTE
+                else data[start:end]
+            ).decode()
+            for start, end in spans
+        ]
+
+    def row(self, row: int) -> list[str]:
+        return self.texts(slice(self.firsts[row], self.firsts[row] + self.widths[row]))
+
+    def numbers(self, cells: Selection, notation: Notation) -> tuple[NDArray[np.float64], Kinds]:
+        """The value and the kind of each of `cells`, which ascend."""
+        starts, ends = self.starts[cells], self.ends[cells]
+        data = self.data.translate(_SWAP_MARKS) if notation.decimal == "," else self.data
+        # Bytes from + to 9 at both ends: nearly always a number.
+        plain = (self.bytes.take(starts) - 43 < 15) & (self.bytes.take(ends - 1) - 48 < 10)
+        plain &= ends > starts
+        try:
+            values = _convert(data, starts, ends, plain)
+        except pa.ArrowInvalid:
+            matches = pc.match_substring_regex(_strings(data, starts, ends, plain), _PLAIN_NUMBER)
+            plain = matches.fill_null(False).to_numpy(zero_copy_only=False)[::2].copy()
+            values = _convert(data, starts, ends, plain)
+        kinds = np.full(len(values), NUMBER, np.uint8)
+        if not plain.all():
+            odd = np.flatnonzero(~plain)
+            kinds[odd], values[odd] = self._singly(starts[odd], ends[odd], notation)
+        kinds[np.isinf(values)] = MALFORMED
+        return values, kinds
+
+    def _singly(self, starts: Indices, ends: Indices, notation: Notation) -> tuple[Any, Any]:
+        """Apply the rules for one cell, once for each distinct text."""
+        encoded = _strings(self.data, starts, ends, ends > starts).dictionary_encode()
+        parsed = [parse_text(text, notation) for text in encoded.dictionary.to_pylist()]
+        codes = encoded.indices.fill_null(-1).to_numpy()[::2]
+        kinds, values = zip(*parsed, (EMPTY, np.nan), strict=True)
+        return np.array(kinds, np.uint8)[codes], np.array(values)[codes]
+
+
+def _strings(data: bytes, starts: Indices, ends: Indices, wanted: Mask) -> Any:
+    """The cells as the even items of an Arrow array over `data`; the gaps between are null."""
+    offsets = np.empty(2 * len(starts) + 1, np.int64)
+    offsets[:-1:2], offsets[1::2], offsets[-1] = starts, ends, len(data)
+    valid = np.packbits(wanted.astype("<u2").view(np.uint8), bitorder="little")
+    buffers = [pa.py_buffer(part) for part in (valid, offsets, data)]
+    return pa.Array.from_buffers(pa.large_string(), 2 * len(starts), buffers)
+
+
+def _convert(data: bytes, starts: Indices, ends: Indices, wanted: Mask) -> NDArray[np.float64]:
+    converted = _strings(data, starts, ends, wanted).cast(pa.float64())
+    return np.frombuffer(converted.buffers()[1], np.float64, 2 * len(starts))[::2].copy()
