@@ -127,6 +127,7 @@ class Outline:
     annotations: list[int]
     first: int  # of the data
     names: list[str]  # of the columns; their numbers from 1 where there is no header
+    measured: range | None = None  # the columns of measurements, where the format declares them
 
     @cached_property
     def rows(self) -> Indices:

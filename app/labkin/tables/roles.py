@@ -212,6 +212,8 @@ def _measured(
     families = map(columns.written, dialect.values if dialect else ())
     if options.feature_columns:
         measured[choose(names, options.feature_columns)] = True
+    elif columns.outline.measured:
+        measured[columns.outline.measured] = True
     elif family := next(filter(None, families), None):
         measured[family] = True
     else:

@@ -7,6 +7,7 @@ import io
 import lzma
 import tarfile
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -44,6 +45,13 @@ def peek(file: File, size: int) -> bytes:
     start = file.read(size)
     file.seek(0)
     return start
+
+
+def inflated_size(data: bytes) -> Iterator[int]:
+    """The sizes of the pieces that a zlib stream inflates to, none of which is kept."""
+    stream = zlib.decompressobj()
+    for start in range(0, len(data), CHUNK // 64):
+        yield len(stream.decompress(data[start : start + CHUNK // 64]))
 
 
 class Unpacker(ExitStack):

@@ -38,10 +38,10 @@ def arrange(outline: Outline, roles: Roles, body: Body, request: Request) -> Dra
     lines = [outline.head.row(row) for row in outline.annotations]
     lines += [list(map(clean, line.cells)) for line in body.word_rows]
     _annotate_columns(draft, lines, roles, decimal)
-    if not request.options.data_row:
+    if not request.options.data_row and not outline.measured:
         _drop_summaries(draft, leading or draft.rows.labels or [], request)
     if roles.samples_in == "columns":
-        _move_sample_fields(draft, request)
+        _move_sample_fields(draft, request, by_name=not outline.measured)
     _mark_features(draft.rows if roles.samples_in == "columns" else draft.columns, roles)
     return draft
 
@@ -87,12 +87,12 @@ def _drop_summaries(draft: Draft, labels: list[str], request: Request) -> None:
         draft.keep_rows(np.arange(end))
 
 
-def _move_sample_fields(draft: Draft, request: Request) -> None:
+def _move_sample_fields(draft: Draft, request: Request, by_name: bool) -> None:
     """Where samples are columns, a row such as `batch` is metadata even if it is numeric."""
     labels, wanted = draft.rows.labels or [], request.options.metadata_columns or []
     moved = {
         at
-        for at in edges(len(labels))
+        for at in edges(len(labels) if by_name else 0)
         if rules.SAMPLE_FIELD.fullmatch(rules.plain(labels[at]))
         and labels[at] not in request.known_features
     }

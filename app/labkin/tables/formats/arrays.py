@@ -129,7 +129,7 @@ def with_vectors(
     samples, features = (draft.rows, draft.columns) if rows_first else (draft.columns, draft.rows)
     n_samples, n_features = draft.values.shape if rows_first else draft.values.shape[::-1]
     for name, shape in shapes.items():
-        size, words = math.prod(shape), rules.plain(name)
+        size, words = math.prod(shape), rules.plain(name.rpartition(".")[2])
         if name == matrix or size != max(shape, default=0):
             continue
         names_features = rules.FEATURE_VARIABLE.fullmatch(words)
