@@ -40,6 +40,10 @@ class Samples:
         return rows if self.order is None else self.order[rows]
 
     @cached_property
+    def base_rows(self) -> Indices:
+        return np.arange(len(self.base))
+
+    @cached_property
     def live_rows(self) -> Indices:
         """In the order that a fresh table would have, so that sums over them agree to the bit."""
         rows = np.arange(len(self)) if self.live is None else np.flatnonzero(self.live)

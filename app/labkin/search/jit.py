@@ -1,0 +1,86 @@
+"""Compiles the kernels, once for each version of their sources."""
+
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from xxhash import xxh3_64_hexdigest
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be regrouped, which lets them vectorise; every bound has slack for that.
+_REGROUP = {"reassoc", "contract", "nsz"}
+_SOURCES = ("jit", "distances", "simd", "rescoring", "frame", "boxes", "head", "rows", "columns")
+_pending: list[tuple[Any, tuple[Any, ...]]] = []
+_lock = threading.Lock()
+
+
+def array(dtype: Any, ndim: int = 1) -> Any:
+    """A read-only array type. Writable arrays match it too, so one signature serves both."""
+    return numba.types.Array(dtype, ndim, "C", readonly=True)
+
+
+def kernel(*signatures: tuple[Any, ...]) -> Callable[[Function], Function]:
+    """Make a function a kernel for these argument types; `warm` compiles it."""
+
+    def register(function: Function) -> Function:
+        compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath=_REGROUP)
+        _pending.append((compiled, signatures))
+        return cast(Function, compiled)
+
+    return register
+
+
+def inner(function: Function) -> Function:
+    """Make a function callable from kernels."""
+    return _inner(function, _REGROUP)
+
+
+def _inner(function: Function, fastmath: set[str]) -> Function:
+    hidden = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(function, error_model="numpy", fastmath=fastmath, **hidden))
+
+
+# A subtraction that is never regrouped: centring must come before anything else.
+difference = _inner(lambda value, center: value - center, set())
+
+
+def warm() -> None:
+    """Compile or load every kernel."""
+    if not _pending:
+        return
+    with _lock:
+        folder = _cache_folder()
+        while _pending:
+            compiled, signatures = _pending[0]
+            if folder:
+                _cache_in(folder, compiled)
+            for signature in signatures:
+                with suppress(OSError):  # a full disk costs the cache, not the compiled kernel
+                    compiled.compile(signature)
+            compiled.disable_compile()
+            del _pending[0]
+
+
+def _cache_folder() -> Path | None:
+    """Numba's own cache misses an edit to a callee, so the folder is named after all sources."""
+    sources = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in _SOURCES)
+    try:
+        root = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+        folder = Path(root) / "labkin" / f"kernels-{xxh3_64_hexdigest(sources)}"
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+def _cache_in(folder: Path, compiled: Any) -> None:
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        compiled.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = usual
