@@ -38,6 +38,7 @@ TABLES = {
     "steep": lambda rng: steep(rng).astype(np.float32),
     "flat": lambda rng: rng.normal(size=(700, 420)) * rng.lognormal(size=420),
     "short": lambda rng: rng.lognormal(size=(45, 4500)).astype(np.float32),
+    "short, uneven": lambda rng: rng.normal(size=(60, 400)) * rng.lognormal(0, 2, 400),
     "narrow": lambda rng: rng.normal(size=(6000, 3)),
     "ties": lambda rng: rng.integers(3, size=(2200, 12)).astype(np.float32),
     "duplicates": repeated,
@@ -185,6 +186,7 @@ def test_options_combine(name):
         ("flat", {"direction": "farthest"}, "columns", 0.2),
         ("flat near 1e9", {"dims": 30}, "columns", 0.03),
         ("short", {"k": 2}, "rows", 0.5),
+        ("short, uneven", {"k": 2}, "rows", 0.1),
     ],
 )
 def test_stages_spare_most_of_the_data(name, options, stage, share):
@@ -209,7 +211,7 @@ def test_explain_gives_the_priorities_and_what_weighs_most():
     np.testing.assert_allclose(hits.explanation.contributions[1], expected)
 
 
-@pytest.mark.parametrize("name", ["steep", "flat", "short", "ties"])
+@pytest.mark.parametrize("name", ["steep", "flat", "short", "short, uneven", "ties"])
 @pytest.mark.parametrize("metric", ["euclidean", "correlation", "manhattan"])
 def test_batches_single_queries_and_plain_scans_agree_to_the_bit(name, metric):
     values, engine = prepared(name)

@@ -1,16 +1,23 @@
 """The kinds of array that the search passes around, and how it cuts large ones up."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 _BLOCK_CELLS = 1 << 16  # in float64, a block and its temporaries stay in cache
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that a vector load never straddles two."""
+    memory = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % 64)
 
 
 def blocks(n_rows: int, width: int, min_rows: int = 1) -> Iterator[slice]:

@@ -11,7 +11,7 @@ from numba import boolean, float32, float64, int32, intp
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from labkin.search.arrays import Floats, Indices, Mask
+from labkin.search.arrays import Floats, Indices, Mask, aligned_zeros
 from labkin.search.frame import rest_norm
 from labkin.search.jit import array, kernel
 from labkin.search.rescoring import lowest
@@ -30,7 +30,8 @@ class Boxes(NamedTuple):
     def around(cls, points: Floats) -> "Boxes":
         order = _split(points)
         members = np.pad(order, (0, -len(order) % LANES), constant_values=-1).reshape(-1, LANES)
-        blocks = points[np.where(members < 0, order[-1], members)].transpose(0, 2, 1).copy()
+        blocks = aligned_zeros((len(members), points.shape[1], LANES), np.float32)
+        blocks[:] = points[np.where(members < 0, order[-1], members)].transpose(0, 2, 1)
         padding = (0, 0), (0, -len(blocks) % LANES)
         low, high = (np.pad(edge.T, padding).copy() for edge in (blocks.min(2), blocks.max(2)))
         return cls(blocks, members.astype(np.int32), low, high)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import float32, float64, int8, intp, types
 
-from labkin.search.arrays import Floats, Indices
+from labkin.search.arrays import Floats, Indices, aligned_zeros
 from labkin.search.distances import ABSOLUTES, LARGEST, PRODUCTS, SQUARES
 from labkin.search.driver import Search
 from labkin.search.frame import Codes, Grid, rounding, squared_norms
@@ -18,24 +18,26 @@ from labkin.search.jit import array, inner, kernel
 from labkin.search.simd import LANES, larger, load, prefetch, store, with_sign
 
 _GROUP = 8  # columns streamed at once
+_AHEAD = 768  # bytes to fetch ahead in each
 _MIN_STEP = 128  # a look at every sample's bound costs as much as some tens of columns
-_LENGTH, _MISSED_L2, _MISSED_L1 = range(3)
+_LENGTH, _STEPS, _MISSED_L2, _MISSED_L1 = range(4)
 
 
 class ColumnCodes(NamedTuple):
     codes: Codes  # (features, samples rounded up to LANES)
     middle: Floats
     step: Floats
-    norms: Floats  # (3, samples): |x|, and what the codes miss in the 2-norm and the 1-norm
+    norms: Floats  # (4, samples): |x|, |x / step|, and what the codes miss in the 2-norm and the 1-norm
 
     @classmethod
     def empty(cls, n_samples: int, grid: Grid) -> "ColumnCodes":
-        codes = np.zeros((len(grid.step), -(-n_samples // LANES) * LANES), np.int8)
-        return cls(codes, *grid, np.zeros((3, n_samples), np.float32))
+        codes = aligned_zeros((len(grid.step), -(-n_samples // LANES) * LANES), np.int8)
+        return cls(codes, *grid, np.zeros((4, n_samples), np.float32))
 
-    def put(self, rows: slice, codes: Codes, missed: Floats, squares: Floats) -> None:
+    def put(self, rows: slice, points: Floats, codes: Codes, missed: Floats) -> None:
         self.codes[:, rows.start : rows.start + len(codes)] = codes.T
-        self.norms[_LENGTH, rows] = np.sqrt(squares)
+        self.norms[_LENGTH, rows] = np.sqrt(squared_norms(points))
+        self.norms[_STEPS, rows] = np.sqrt(squared_norms(points / self.step))
         self.norms[_MISSED_L2, rows] = np.sqrt(squared_norms(missed))
         self.norms[_MISSED_L1, rows] = np.abs(missed).sum(axis=1)
 
@@ -47,7 +49,7 @@ class ColumnCodes(NamedTuple):
         euclidean = search.distance.form == SQUARES or search.distance.angular
         form = PRODUCTS if euclidean and search.columns is None else search.distance.form
         columns, point = order if search.columns is None else search.columns[order], point[order]
-        sums = np.zeros(self.codes.shape[1], np.float32)
+        sums = aligned_zeros(self.codes.shape[1:], np.float32)
         least = max(_MIN_STEP, width // 16)
         done, step = 0, 2 * least
         while True:
@@ -66,12 +68,17 @@ class ColumnCodes(NamedTuple):
 def _accumulate(
     codes: Codes, columns: Indices, factors: Floats, targets: Floats, form: int, sums: Floats
 ) -> None:
+    """`factors` and `targets` are padded to whole groups, and `columns` by one group more."""
     length = len(sums)
-    for group in range(0, len(columns), _GROUP):
+    for group in range(0, len(factors), _GROUP):
         for at in range(0, length, LANES):
+            ahead, turn = at + min(_AHEAD, length), 0
+            if ahead >= length:
+                ahead, turn = ahead - length, _GROUP
             total = load(sums, at)
-            for j in range(group, min(group + _GROUP, len(columns))):
-                prefetch(codes, columns[j] * length + at + 8 * LANES)
+            for offset in range(_GROUP):
+                j = np.uintp(group + offset)
+                prefetch(codes, columns[j + np.uintp(turn)] * length + ahead)
                 term = load(codes, columns[j] * length + at) * factors[j]
                 if form == PRODUCTS:
                     total = total + term
@@ -114,11 +121,12 @@ def column_bounds(
     sums: Floats,
 ) -> Floats:
     """Add `columns[start:stop]` to `sums`, and return each sample's bound so far."""
-    factors, targets = np.empty(stop - start, np.float32), np.empty(stop - start, np.float32)
+    factors, targets = np.zeros((2, -(-(stop - start) // _GROUP) * _GROUP), np.float32)
+    padded = np.zeros(len(factors) + _GROUP, np.intp)
     for j in range(start, stop):
         factors[j - start] = step[columns[j]] * (point[j] if form == PRODUCTS else 1)
-        targets[j - start] = point[j] - middle[columns[j]]
-    _accumulate(codes, columns[start:stop], factors, targets, form, sums)
+        targets[j - start], padded[j - start] = point[j] - middle[columns[j]], columns[j]
+    _accumulate(codes, padded, factors, targets, form, sums)
     bounds = np.empty(norms.shape[1], np.float32)
     if form == PRODUCTS:
         _bound_products(middle, step, norms, columns, point, sign, slack, stop, sums, bounds)
@@ -140,19 +148,24 @@ def _bound_products(
     sums: Floats,
     bounds: Floats,
 ) -> None:
-    read = unread = offset = spans = 0.0
+    read = unread = stepped = offset = spans = 0.0
     for j in range(stop):
         value = np.float64(point[j])
         read += value * value
         offset += value * middle[columns[j]]
         spans += abs(value) * step[columns[j]] * 128
     for j in range(stop, len(point)):
-        unread += np.float64(point[j]) * point[j]
+        value = np.float64(point[j])
+        unread += value * value
+        stepped += (value * step[columns[j]]) ** 2
     own, cross = np.float32(sign - 3 * slack), np.float32(2 * sign)
     shared = np.float32(own * (read + unread) - 2 * (sign * offset + slack * spans))
     for_missed, for_length = np.float32(2 * np.sqrt(read)), np.float32(2 * np.sqrt(unread))
+    for_steps = np.float32(2 * np.sqrt(stepped))
     for i in range(len(bounds)):
-        doubt = norms[_MISSED_L2, i] * for_missed + norms[_LENGTH, i] * for_length
+        # Cauchy-Schwarz on the unread columns, as they are and with their scales evened out.
+        doubt = min(norms[_LENGTH, i] * for_length, norms[_STEPS, i] * for_steps)
+        doubt += norms[_MISSED_L2, i] * for_missed
         bounds[i] = own * norms[_LENGTH, i] * norms[_LENGTH, i] + shared - cross * sums[i] - doubt
 
 

@@ -38,8 +38,8 @@ class Head(NamedTuple):
             grid = Grid.spanning(part.min(axis=0), part.max(axis=0))
             runs.append(run := RowCodes.empty(len(scores), grid, start))
             for block in blocks(*part.shape):
-                run.put(block, *grid.encode(part[block]), squares[block])
-            run.put_rests(rests[max(level - 1, 0)], rests[level])
+                before, after = rests[max(level - 1, 0)][block], rests[level][block]
+                run.put(block, *grid.encode(part[block]), squares[block], before, after)
         leading = scores[:, : ends[0]]
         boxes = Boxes.around(np.column_stack([leading, rests[0]]))
         return cls(axes, leading.var(axis=0, dtype=np.float64), boxes, runs)

@@ -10,7 +10,7 @@ import numpy as np
 from numba import float32, float64, int8, intp
 from numpy.typing import NDArray
 
-from labkin.search.arrays import Floats, Indices
+from labkin.search.arrays import Floats, Indices, aligned_zeros
 from labkin.search.frame import Codes, Grid, rest_norm, squared_norms
 from labkin.search.jit import array, inner, kernel
 from labkin.search.simd import SPAN, integer_dots, prefetch
@@ -31,16 +31,21 @@ class RowCodes(NamedTuple):
 
     @classmethod
     def empty(cls, n_samples: int, grid: Grid, start: int = 0) -> "RowCodes":
-        codes = np.zeros((n_samples, -(-len(grid.step) // 32) * 32), np.int8)
+        codes = aligned_zeros((n_samples, -(-len(grid.step) // 32) * 32), np.int8)
         return cls(codes, *grid, np.zeros((n_samples, 4), np.float32), start)
 
-    def put(self, rows: slice, codes: Codes, missed: Floats, squares: Floats) -> None:
+    def put(
+        self,
+        rows: slice,
+        codes: Codes,
+        missed: Floats,
+        squares: Floats,
+        before: Floats | float,
+        after: Floats | float,
+    ) -> None:
         self.codes[rows, : codes.shape[1]] = codes
-        self.norms[rows, _SQUARES] = squares
-        self.norms[rows, _MISSED] = np.sqrt(squared_norms(missed))
-
-    def put_rests(self, before: Floats, after: Floats) -> None:
-        self.norms[:, _BEFORE], self.norms[:, _AFTER] = before, after
+        for column, norms in enumerate((squares, before, np.sqrt(squared_norms(missed)), after)):
+            self.norms[rows, column] = norms
 
 
 @inner

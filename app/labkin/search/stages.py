@@ -16,6 +16,7 @@ from labkin.search.rows import NO_BOUNDS, RowCodes, row_bounds
 
 MIN_CELLS = 1 << 14  # a smaller table is scanned faster than any stage starts
 _MIN_SWEPT = 512  # shorter columns cost more to put in order than to read
+_LEADING_SHARE = 0.95
 _MIN_HEAD = 2048  # samples
 _SAMPLED_CELLS = 1 << 23  # for fitting a head
 _FARTHEST_QUERY = 1e24  # squared units; beyond it float32 bounds could overflow
@@ -30,6 +31,7 @@ class Stages(NamedTuple):
     undefined: Indices  # samples that have no direction
     columns: ColumnCodes
     rows: RowCodes | None
+    leading: Indices | None  # the features that `rows` holds, if not all
     head: Head | None
 
     @classmethod
@@ -44,7 +46,11 @@ class Stages(NamedTuple):
         axes = _axes(values, form, moments)
         grid = Grid.spanning(*placed(np.stack([moments.low, moments.high]), moments))
         columns = ColumnCodes.empty(n, grid)
-        rows = RowCodes.empty(n, grid) if axes is None else None
+        leading = _leading_features(moments) if n < _MIN_SWEPT else None
+        coded = slice(None) if leading is None else leading
+        rows = (
+            RowCodes.empty(n, Grid(grid.middle[coded], grid.step[coded])) if axes is None else None
+        )
         scores = np.empty((n, 0 if axes is None else len(axes)), np.float32)
         squares, undefined = np.empty(n, np.float32), np.zeros(n, np.bool_)
         for block in blocks(n, width, min_rows=min(64, 1 + (1 << 22) // width)):
@@ -53,14 +59,19 @@ class Stages(NamedTuple):
                 undefined[block] = ~seen.any(axis=1)
             points = placed(seen, moments)
             squares[block] = squared_norms(points)
-            encoded = block, *grid.encode(points), squares[block]
-            columns.put(*encoded)
+            codes, missed = grid.encode(points)
+            columns.put(block, points, codes, missed)
             if rows is not None:
-                rows.put(*encoded)
+                rest = (
+                    0.0
+                    if leading is None
+                    else np.linalg.norm(np.delete(points, leading, 1), axis=1)
+                )
+                rows.put(block, codes[:, coded], missed[:, coded], squares[block], 0.0, rest)
             if axes is not None:
                 scores[block] = points @ axes.T
         head = None if axes is None else Head.of(axes, scores, squares)
-        return cls(moments, np.flatnonzero(undefined), columns, rows, head)
+        return cls(moments, np.flatnonzero(undefined), columns, rows, leading, head)
 
     def narrow(self, search: Search) -> Bounded | None:
         """The rows that may be in the answer and their bounds, or None if no stage helps."""
@@ -85,7 +96,7 @@ class Stages(NamedTuple):
         if coded is None or (bounded and len(bounded[0]) <= 3 * search.k):
             return bounded
         rows = bounded[0] if bounded else search.candidates()
-        return rows, _bound_rows(coded, search, point[None], np.array([squares]), rows)[0]
+        return rows, self._bound_rows(coded, search, point[None], np.array([squares]), rows)[0]
 
     def narrow_together(self, searches: Sequence[Search]) -> Sequence[Bounded | None]:
         """`narrow` for searches that differ only in their query: one pass over the row codes."""
@@ -95,10 +106,10 @@ class Stages(NamedTuple):
             return [self.narrow(search) for search in searches]
         points, squares = map(np.array, zip(*map(self._enter, searches), strict=True))
         rows = first.candidates()
-        bounds = _bound_rows(self.rows, first, points, squares, rows)
+        bounds = self._bound_rows(self.rows, first, points, squares, rows)
         return [
             (rows, found) if own < _FARTHEST_QUERY else None
-            for found, own in zip(bounds, squares, strict=True)
+            for found, own in zip(bounds[: len(searches)], squares, strict=True)
         ]
 
     def _enter(self, search: Search) -> tuple[Floats, float]:
@@ -110,6 +121,17 @@ class Stages(NamedTuple):
             search.trace.unit = unit
         return place(search.target, mean if search.columns is None else mean[search.columns], unit)
 
+    def _bound_rows(
+        self, coded: RowCodes, search: Search, points: Floats, squares: Floats, rows: Indices
+    ) -> Floats:
+        slack, width = rounding(points.shape[1]), len(coded.step)
+        if self.leading is not None:
+            points = points.take(self.leading, axis=1)
+        search.note("rows", width, len(rows) * width, len(rows))
+        return row_bounds(*coded, points, squares, search.sign, slack, rows, NO_BOUNDS)[
+            :, : len(rows)
+        ]
+
     def _sweep(self, search: Search, point: Floats, next_cost: float) -> Bounded:
         priorities = self.moments.priorities(search.target, search.options.c, search.columns)
         order = np.argsort(-priorities)
@@ -119,13 +141,12 @@ class Stages(NamedTuple):
         return self.columns.sweep(search, point, order, next_cost)
 
 
-def _bound_rows(
-    coded: RowCodes, search: Search, points: Floats, squares: Floats, rows: Indices
-) -> Floats:
-    width = len(coded.step)
-    search.note("rows", width, len(rows) * width, len(rows))
-    bounds = row_bounds(*coded, points, squares, search.sign, rounding(width), rows, NO_BOUNDS)
-    return bounds[: len(points), : len(rows)]
+def _leading_features(moments: Moments) -> Indices | None:
+    """The features with nearly all of the variance, if they are few, as in raw intensities."""
+    ranked = np.argsort(-moments.variance)
+    totals = np.cumsum(moments.variance[ranked])
+    count = int(np.searchsorted(totals, _LEADING_SHARE * totals[-1])) + 1
+    return np.sort(ranked[:count]) if 3 * count < len(ranked) else None
 
 
 def _axes(values: Floats, form: int, moments: Moments) -> Floats | None:
