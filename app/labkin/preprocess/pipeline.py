@@ -40,6 +40,11 @@ class Pipeline:
         return sorted({field for stage in self.stages for field in stage.step.metadata_fields})
 
     @cached_property
+    def row_wise(self) -> bool:
+        """Whether an output feature depends on other features' values."""
+        return any(stage.step.row_wise for stage in self.stages)
+
+    @cached_property
     def _order(self) -> Indices:
         return self.stages[-1].writes.searchsorted(self.columns)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labkin.tables.table import Floats, Table
+from labkin.tables.table import Floats, Table, has_gaps
 
 _CHUNK_CELLS = 1 << 22  # medians sort a copy, so take a few columns at a time
 
@@ -46,7 +46,7 @@ class Fill(NamedTuple):
         A complete table's values come back as they are, uncopied.
         """
         values = table.values
-        if not values.size or not np.isnan(values.min()):
+        if not has_gaps(values):
             return values
         filled = np.where(np.isnan(values), np.nan_to_num(self.medians), values)
         rows, columns, above, limits = table.limits

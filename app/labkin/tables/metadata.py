@@ -15,6 +15,7 @@ from labkin.tables.table import Indices, Mask, Record, Scalar
 
 Filter = Mapping[str, Any]
 
+_REMEMBERED_FILTERS = 16
 _ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 OPERATORS = ("eq", "ne", "in", "not_in", *_ORDERINGS, "contains")
 
@@ -51,6 +52,7 @@ class Metadata:
     def __init__(self, records: Sequence[Record]) -> None:
         self.records = records
         self._columns: dict[str, Column] = {}
+        self._masks: dict[str, Mask] = {}
 
     @cached_property
     def fields(self) -> list[str]:
@@ -66,7 +68,18 @@ class Metadata:
         return self._columns[field]
 
     def matches(self, filter: Filter) -> Mask:
-        """The samples that meet every condition."""
+        """The samples that meet every condition, read-only."""
+        key = repr(filter)
+        mask = self._masks.get(key)
+        if mask is None:
+            mask = self._evaluate(filter)
+            mask.flags.writeable = False
+            if len(self._masks) >= _REMEMBERED_FILTERS:
+                self._masks.clear()
+            self._masks[key] = mask
+        return mask
+
+    def _evaluate(self, filter: Filter) -> Mask:
         if not isinstance(filter, Mapping):
             raise InvalidInput('A filter is a JSON object, such as {"group": "control"}.')
         mask = np.ones(len(self.records), bool)

@@ -1,5 +1,6 @@
 """A table of samples: what every reader returns and everything else takes."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,6 +12,11 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Scalar = str | int | float | bool | None
 Record = dict[str, Scalar]
+
+
+def has_gaps(values: Floats) -> bool:
+    """Whether any value is NaN, found without an array of the same size."""
+    return bool(values.size) and math.isnan(values.min())
 
 
 class Limits(NamedTuple):

@@ -1,0 +1,195 @@
+"""What a query asks, and how its raw values become a point in the searched space."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labkin.errors import InvalidInput
+from labkin.search.space import Space
+from labkin.tables.cells import parse_row
+from labkin.tables.metadata import Filter, unknown
+from labkin.tables.stack import align, check_units
+from labkin.tables.table import NO_LIMITS, Floats, Indices, Mask, Record, Table, has_gaps
+
+Missing = Literal["error", "omit", "impute"]
+
+MOST_IMPUTED = 0.5
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which samples and features a search covers."""
+
+    features: Sequence[str | int] | None = None
+    missing: Missing = "error"
+    filter: Filter | None = None
+    exclude_same: str | None = None
+    group_by: str | None = None
+
+
+class Queries(NamedTuple):
+    """Raw samples on the dataset's features; `given` is None where they give every one."""
+
+    table: Table
+    given: Mask | None = None
+
+
+class Points(NamedTuple):
+    """Queries in the searched space, with the searched `columns` to use (None for all)."""
+
+    values: NDArray[np.float64]
+    columns: Indices | None
+    imputed: list[float]
+
+
+class Features:
+    """A dataset's features, and the space that is searched over them."""
+
+    def __init__(self, names: list[str], space: Space, units: Sequence[Any] = ()) -> None:
+        self.names = names
+        self.space = space
+        self._units = units
+
+    def searched_name(self, column: int) -> str:
+        return self.names[int(self.space.columns[column])]
+
+    def read(self, q: Any, metadata: Record | None = None, id: str = "q") -> Queries:
+        """One query: values in the dataset's order or by name, as text or as Python objects."""
+        if isinstance(q, str):
+            q = _split(q)
+        if isinstance(q, Mapping):
+            names = [str(name) for name in q]
+            row, limits = parse_row(list(q.values()), names)
+            return self.match(Table(row[None], [id], names, [metadata or {}], limits))
+        if not isinstance(q, list | tuple | np.ndarray) or getattr(q, "ndim", 1) != 1:
+            raise InvalidInput("A query is one list of values, or an object of values by name.")
+        self._check_length(len(q))
+        if isinstance(q, np.ndarray) and q.dtype.kind in "fiu":
+            row, limits = q.astype(np.float64), NO_LIMITS
+            if np.isinf(row).any():
+                name = self.names[np.isinf(row).argmax()]
+                raise InvalidInput(f"The query's value for {name!r} is infinite.")
+        else:
+            row, limits = parse_row(list(q), self.names)
+        return Queries(Table(row[None], [id], self.names, [metadata or {}], limits))
+
+    def match(self, table: Table) -> Queries:
+        """Many queries: by their features' names, or by position if they have none."""
+        if table.reading.get("feature_names") == "generated" or table.feature_names == self.names:
+            self._check_length(len(table.feature_names))
+            check_units(table, np.arange(len(self.names)), self.names, self._units)
+            return Queries(replace(table, feature_names=self.names))
+        places = self.places(table.feature_names)
+        check_units(table, places, self.names, self._units)
+        given = np.zeros(len(self.names), bool)
+        given[places] = True
+        return Queries(align(table, places, self.names), None if given.all() else given)
+
+    def places(self, names: Sequence[str]) -> Indices:
+        try:
+            return np.array([self.place_of[name] for name in names], np.intp)
+        except KeyError as error:
+            raise unknown("feature", error.args[0], self.names) from None
+
+    def locate(self, queries: Queries, scope: Scope, *, stored: bool = False) -> Points:
+        """Replay the space on `queries`, refusing those that give too little (unless `stored`)."""
+        space = self.space
+        columns = None if scope.features is None else self._searched(scope.features)
+        if queries.given is not None and scope.missing != "impute":
+            columns = self._without_absent(queries.given, columns, scope.missing)
+        imputed = imputed_shares(queries.table.values, self.needed(columns))
+        if (most := max(imputed)) > MOST_IMPUTED and not stored:
+            sample = queries.table.sample_ids[imputed.index(most)]
+            raise InvalidInput(
+                f"{most:.0%} of the values of query {sample!r} are missing or censored, "
+                "and at most half may be. Give more, or search only the measured ones with "
+                "`features` or `missing=omit`."
+            )
+        values = np.asarray(space.transform(queries.table), np.float64)
+        return Points(values, columns, imputed)
+
+    def needed(self, columns: Indices | None) -> Indices:
+        """The raw columns that the searched `columns` depend on."""
+        space = self.space
+        return space.required if columns is None or space.row_wise else space.columns[columns]
+
+    @cached_property
+    def place_of(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
+
+    @cached_property
+    def _column_of(self) -> dict[str, int]:
+        return {self.names[place]: column for column, place in enumerate(self.space.columns)}
+
+    def _searched(self, features: Sequence[str | int]) -> Indices:
+        """The searched columns for features given by name, or by position in the dataset."""
+        if isinstance(features, str) or not len(features):
+            raise InvalidInput("`features` is a list of at least one feature.")
+        positions = range(len(self.names))
+        names = [
+            self.names[int(one)] if not isinstance(one, str) and one in positions else str(one)
+            for one in features
+        ]
+        for name in names:
+            if name not in self._column_of:
+                kind = "feature of this model" if name in self.place_of else "feature"
+                raise unknown(kind, name, self._column_of)
+        return np.unique([self._column_of[name] for name in names])
+
+    def _without_absent(
+        self, given: Mask, columns: Indices | None, missing: Missing
+    ) -> Indices | None:
+        needed = self.needed(columns)
+        absent = needed[~given[needed]]
+        if not len(absent):
+            return columns
+        if missing == "omit" and not self.space.row_wise and len(absent) < len(needed):
+            columns = np.arange(len(self.space.columns)) if columns is None else columns
+            return columns[given[self.space.columns[columns]]]
+        names = [self.names[place] for place in absent[:1000]]
+        fix = (
+            "The model's preprocessing needs them all; `missing=impute` fills them in"
+            if self.space.row_wise
+            else "`missing=omit` searches without them, and `missing=impute` fills them in"
+        )
+        raise InvalidInput(
+            f"The query leaves out {len(absent)} of the {len(needed)} features needed: "
+            f"{', '.join(map(repr, names[:10]))}{', ...' if len(absent) > 10 else ''}. {fix}.",
+            missing_features=names,
+        )
+
+    def _check_length(self, length: int) -> None:
+        if length != len(self.names):
+            raise InvalidInput(
+                f"The query has {length} values, but the dataset has {len(self.names)} features. "
+                "Give them all in the dataset's order, or give them by name."
+            )
+
+
+def imputed_shares(values: Floats, columns: Indices) -> list[float]:
+    """Each row's share of missing or censored cells among `columns`."""
+    needed = values if len(columns) == values.shape[1] else values[:, columns]
+    return np.isnan(needed).mean(axis=1).tolist() if has_gaps(needed) else [0.0] * len(values)
+
+
+def _split(text: str) -> list[str] | dict[str, str]:
+    """`1.2,0.4` or `TP53:1.2,MYC:0.4`. A name may hold colons, and commas before them."""
+    cells = text.split(",")
+    if ":" not in text:
+        return cells
+    named: dict[str, str] = {}
+    start = ""
+    for cell in cells:
+        name, colon, value = (start + cell).rpartition(":")
+        start = "" if colon else f"{value},"
+        if colon and name in named:
+            raise InvalidInput(f"The query gives {name!r} twice.")
+        if colon:
+            named[name] = value
+    if start:
+        raise InvalidInput(f"{start[:-1]!r} in the query has no name; write NAME:VALUE.")
+    return named
