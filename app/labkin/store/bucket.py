@@ -1,0 +1,42 @@
+"""An S3-compatible store, through obstore."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+
+from obstore.exceptions import BaseError
+from obstore.store import from_url
+
+from labkin.errors import Unavailable
+
+
+class Bucket:
+    """`url` is `s3://BUCKET/PREFIX`; the endpoint and credentials come from the `AWS_` settings."""
+
+    def __init__(self, url: str) -> None:
+        self._store = from_url(
+            url,
+            client_options={"connect_timeout": timedelta(seconds=2), "timeout": "10m"},
+            retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=3)},
+        )
+
+    def upload(self, name: str, source: Path) -> None:
+        with _reporting_outage():
+            self._store.put(name, source)
+
+    def download(self, name: str, target: Path) -> None:
+        with _reporting_outage(), target.open("wb") as file:
+            file.writelines(self._store.get(name).stream())
+
+    def delete(self, name: str) -> None:
+        with _reporting_outage(), suppress(FileNotFoundError):
+            self._store.delete(name)
+
+
+@contextmanager
+def _reporting_outage() -> Iterator[None]:
+    try:
+        yield
+    except BaseError as error:
+        raise Unavailable("The file store cannot be reached. Try again shortly.") from error
