@@ -1,0 +1,1 @@
+"""The queue consumer, and what each kind of job does."""

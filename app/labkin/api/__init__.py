@@ -1,0 +1,1 @@
+"""The HTTP interface: one thin module for each resource, with its schemas."""

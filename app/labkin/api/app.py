@@ -1,0 +1,29 @@
+"""The FastAPI application."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from labkin.api import datasets, health, jobs, keys, models, neighbors, problems, samples
+from labkin.api.gate import Gate
+from labkin.service.server import Server
+
+# Routes are tried in order, so the busiest come first.
+RESOURCES = (neighbors, datasets, samples, models, jobs, keys, health)
+
+
+def create_app(server: Server) -> FastAPI:
+    app = FastAPIOffline(
+        title="labkin",
+        version=version("labkin"),
+        summary="Label-free feature selection and exact neighbors for laboratory samples",
+        routes=[route for resource in RESOURCES for route in resource.router.routes],
+        redoc_url=None,
+        static_url="/docs-static",
+        redirect_slashes=False,
+    )
+    app.state.server = server
+    app.add_middleware(Gate, server=server)
+    problems.install(app)
+    return app

@@ -1,0 +1,135 @@
+"""/neighbors"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, Any
+
+from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from labkin.api import bodies
+from labkin.api.replies import OR_CSV, Formatted, Output, Warned, as_csv, as_json
+from labkin.api.routing import Caller, needs, new_router
+from labkin.errors import Conflict, Forbidden, NotFound
+from labkin.search.options import Direction, Metric
+from labkin.service.call import Call
+from labkin.service.neighbors import Searcher
+from labkin.service.queries import One, Search
+from labkin.store.schema import Document
+from labkin.tables.table import Record
+
+router = new_router("neighbors")
+
+_VERSION_PATIENCE = 5  # seconds that `min_version` waits
+ALSO_NPY = {"requestBody": {"content": {bodies.NPY: bodies.BINARY}}}
+
+
+class NeighborsQuery(One, Formatted):
+    pass
+
+
+class BatchQuery(Search, Formatted):
+    pass
+
+
+class Neighbor(Output):
+    id: str
+    distance: float
+    imputed: float
+    metadata: Record
+
+
+class Found(Warned):
+    exact: bool
+    features_used: int
+    imputed: float
+    undefined: int
+    neighbors: list[Neighbor]
+    explain: dict[str, Any] | None = None
+
+
+class Searched(Output):
+    dataset: str
+    version: int
+    model: str | None
+    metric: Metric
+    direction: Direction
+    took_ms: float
+
+
+class Neighbors(Found, Searched):
+    pass
+
+
+class BatchResult(Found):
+    query: str
+
+
+class Batch(Searched):
+    results: list[BatchResult]
+
+
+async def searcher_for(call: Call, search: Search) -> Searcher:
+    if search.min_version is not None:
+        await _wait_for_version(call, search, search.min_version)
+    return Searcher(call, search)
+
+
+async def run(call: Call, search: Search, work: Callable[[Searcher], Document]) -> Document:
+    """Do a short search on the event loop, and a long one on a thread."""
+    searcher = await searcher_for(call, search)
+    return work(searcher) if searcher.is_quick else await run_in_threadpool(work, searcher)
+
+
+@router.post(
+    "/neighbors", response_model=Neighbors, responses=OR_CSV, openapi_extra=needs("read") | ALSO_NPY
+)
+async def find_neighbors(call: Caller, body: NeighborsQuery) -> Response:
+    """The samples nearest to, or farthest from, one sample.
+
+    The body is JSON, or `q` alone as `application/x-npy` with the rest in the URL.
+    """
+    reply = await run(call, body, lambda searcher: searcher.one(body))
+    return as_csv(_ranked(reply)) if body.format == "csv" else as_json(reply)
+
+
+@router.get("/neighbors", response_model=Neighbors, responses=OR_CSV)
+async def get_neighbors(call: Caller, url: Annotated[NeighborsQuery, Query()]) -> Response:
+    """The samples nearest to, or farthest from, one sample. Wide vectors go by POST."""
+    return await find_neighbors(call, url)
+
+
+@router.post(
+    "/neighbors/batch",
+    response_model=Batch,
+    responses=OR_CSV,
+    openapi_extra=needs("read") | bodies.documented_many(BatchQuery),
+)
+async def find_many_neighbors(call: Caller, request: Request) -> Response:
+    """Many queries: `queries` in JSON, or a file in any upload format with the rest in the URL."""
+    async with bodies.many(request, BatchQuery) as (queries, search):
+        reply = await run_in_threadpool((await searcher_for(call, search)).many, queries)
+    if search.format == "json":
+        return as_json(reply)
+    return as_csv({"query": one["query"]} | row for one in reply["results"] for row in _ranked(one))
+
+
+def _ranked(found: Document) -> list[Document]:
+    return [{"rank": rank} | neighbor for rank, neighbor in enumerate(found["neighbors"], 1)]
+
+
+async def _wait_for_version(call: Call, search: Search, version: int) -> None:
+    def reached() -> int:
+        return call.dataset_and_model(search.dataset, search.model)[0].version
+
+    with suppress(NotFound, Forbidden):  # another server may have made it a moment ago
+        if reached() >= version:
+            return
+    await run_in_threadpool(call.server.catalog.refresh)
+    deadline = time.monotonic() + _VERSION_PATIENCE
+    while (now := reached()) < version:
+        if time.monotonic() > deadline:
+            raise Conflict(f"The dataset is still at version {now}, not {version}.", version=now)
+        await asyncio.sleep(0.02)

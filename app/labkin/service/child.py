@@ -1,0 +1,91 @@
+"""Heavy work in a child process: it can be stopped, and it cannot stall or crash its parent."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing import forkserver
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar, cast
+
+import psutil
+
+from labkin.errors import LabkinError, TooLarge
+from labkin.settings import Settings
+from labkin.store.scratch import reporting_full_disk
+
+T = TypeVar("T")
+Progress = Callable[[float], None]
+
+_context = multiprocessing.get_context("forkserver")
+_WATCH_SECONDS = 0.05
+_starting = threading.Lock()
+
+
+class Died(LabkinError):
+    """The child ended without a word."""
+
+
+def preload(module: str) -> None:
+    """Import `module` once, in the process that children fork from, so that they start at once."""
+    _context.set_forkserver_preload([module])
+    forkserver.ensure_running()
+
+
+def run_in_child(
+    work: Callable[[Progress], T], settings: Settings, watch: Progress = lambda _: None
+) -> T:
+    """Return `work(progress)`. `watch` hears the progress often, and may raise to stop it."""
+    receiver, sender = _context.Pipe(duplex=False)
+    child = _context.Process(target=_main, args=(work, sender), daemon=True)
+    with _starting, sender:  # starting one child reaps the others, which threads must not race at
+        child.start()
+    try:
+        progress = 0.0
+        while True:
+            message: Any = receiver.recv() if receiver.poll(_WATCH_SECONDS) else (None, progress)
+            kind, value = message
+            if kind == "result":
+                return cast(T, value)
+            if kind == "error":
+                raise value
+            watch(progress := value)
+            if _private_bytes(child.pid) > settings.memory_budget:
+                raise TooLarge(settings.past("memory_budget", "The work ran out of memory"))
+    except EOFError:
+        raise Died("Its process died, perhaps because the machine ran out of memory.") from None
+    finally:
+        with _starting:
+            child.kill()
+        receiver.close()
+
+
+def _private_bytes(pid: int | None) -> int:
+    """Resident memory, less the mapped files that the system can drop."""
+    with suppress(psutil.NoSuchProcess):
+        memory = psutil.Process(pid).memory_info()
+        return int(memory.rss - getattr(memory, "shared", 0))
+    return 0
+
+
+def _main(work: Callable[[Progress], Any], parent: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    try:
+        with reporting_full_disk():
+            parent.send(("result", work(lambda progress: parent.send(("progress", progress)))))
+    except LabkinError as error:
+        parent.send(("error", error))
+    except MemoryError:
+        parent.send(("error", TooLarge("The work ran out of memory: the machine has too little.")))
+    except Exception as error:
+        parent.send(("error", LabkinError(f"labkin failed: {type(error).__name__}: {error}")))
+        raise
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+    os._exit(1)

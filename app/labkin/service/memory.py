@@ -1,0 +1,40 @@
+"""Admission of work by the memory that it will need."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import ByteSize
+
+from labkin.errors import Busy, TooLarge
+from labkin.settings import Settings
+
+
+class Memory:
+    """The memory budget of one process's work in flight."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._free = int(settings.memory_budget)
+        self._released = threading.Condition()
+
+    def check(self, size: int, what: str) -> None:
+        if size > self._settings.memory_budget:
+            need = f"{what} needs about {ByteSize(size).human_readable()} of memory"
+            raise TooLarge(self._settings.past("memory_budget", need))
+
+    @contextmanager
+    def reserve(self, size: int, patience: float | None = 1) -> Iterator[None]:
+        """Wait up to `patience` seconds for `size` bytes; work past the budget runs alone."""
+        size = min(size, self._settings.memory_budget)
+        with self._released:
+            if not self._released.wait_for(lambda: self._free >= size, patience):
+                busy = "Other work holds the memory that this needs (try again shortly)"
+                raise Busy(self._settings.past("memory_budget", busy))
+            self._free -= size
+        try:
+            yield
+        finally:
+            with self._released:
+                self._free += size
+                self._released.notify_all()

@@ -1,0 +1,87 @@
+"""Listing, exporting and deleting stored samples."""
+
+import numpy as np
+import orjson
+
+from labkin.errors import InvalidInput
+from labkin.service.call import Call
+from labkin.service.revisions import Change, commit
+from labkin.store.schema import Document
+from labkin.store.snapshot import Snapshot, sequences
+from labkin.tables.export import export_table
+from labkin.tables.metadata import Filter
+from labkin.tables.stack import Stack
+from labkin.tables.table import Indices, Table
+
+_PAGE_CELLS = 2_000_000  # a page with values ends early rather than grow without bound
+
+
+def listing(
+    call: Call,
+    name: str,
+    ids: list[str] | None,
+    filter: Filter | None,
+    with_values: bool,
+    limit: int,
+    cursor: int | None,
+) -> Document:
+    """A page of samples. Its cursor is a sequence number, so writes cannot shift it."""
+    snapshot = call.server.indexes.snapshot(call.dataset(name))
+    stack, sequence = snapshot.stack, sequences(snapshot.parts)
+    rows = _chosen(stack, ids, filter)
+    rows = rows if cursor is None else rows[sequence[rows] > cursor]
+    if with_values:
+        limit = min(limit, max(1, _PAGE_CELLS // snapshot.dataset.n_features))
+    shown = rows[:limit]
+    items: list[Document] = [
+        {"id": stack.sample_ids[row], "metadata": stack.metadata.records[row]} for row in shown
+    ]
+    reply = {
+        "items": items,
+        "next": str(sequence[shown[-1]]) if len(rows) > limit else None,
+        "version": snapshot.dataset.version,
+        "metadata_fields": stack.metadata.fields,
+    }
+    if with_values:
+        for item, values in zip(items, rows_as_json(stack.take(shown)), strict=True):
+            item["values"] = values
+        reply["feature_names"] = snapshot.features.names
+    return reply
+
+
+def export(call: Call, name: str, ids: list[str] | None, filter: Filter | None) -> Table:
+    stack = call.server.indexes.snapshot(call.dataset(name)).stack
+    return stack.take(_chosen(stack, ids, filter)) if ids or filter else stack.whole()
+
+
+def delete(
+    call: Call, name: str, ids: list[str] | None, filter: Filter | None, if_version: int | None
+) -> Document:
+    if not ids and not filter:
+        raise InvalidInput("Name the samples to delete, with `sample` or `filter`.")
+
+    def plan(snapshot: Snapshot) -> Change:
+        stack = snapshot.stack
+        rows = _chosen(stack, ids, filter)
+        if len(rows) == snapshot.dataset.n_samples:
+            raise InvalidInput("That would leave no sample. Delete the dataset instead.")
+        change = Change(snapshot, erase=True, summary={"deleted": len(rows)})
+        for found in map(snapshot.find, (stack.sample_ids[row] for row in rows)):
+            if found:
+                change.drop(*found)
+        return change
+
+    return commit(call, name, "samples.delete", plan, if_version)
+
+
+def rows_as_json(table: Table) -> list[list[float | str | None]]:
+    """Each sample's cells, with null where one is missing and text such as "<0.5" if censored."""
+    return list(orjson.loads(b"".join(export_table(table, "json")))["values"])
+
+
+def _chosen(stack: Stack, ids: list[str] | None, filter: Filter | None) -> Indices:
+    """The live rows that have these ids and pass this filter, in order."""
+    rows = stack.rows
+    if ids:
+        rows = rows[np.isin(rows, stack.rows_of(ids))]
+    return rows[stack.metadata.matches(filter)[rows]] if filter else rows

@@ -1,0 +1,63 @@
+"""From an uploaded file to a table, without stalling queries."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from labkin.service.child import Progress, run_in_child
+from labkin.service.server import Server
+from labkin.settings import Settings
+from labkin.store.segments import ValueFile
+from labkin.tables import read_table
+from labkin.tables.options import ReadLimits, ReadOptions
+from labkin.tables.table import Table
+
+SMALL_BYTES = 1 << 20  # held in memory, and parsed within a few milliseconds
+_BYTES_PER_CELL = 24  # a float64, and two more while it is parsed and filled
+_GROWTH = 6  # memory while parsing, over the file's size
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A request's file: its bytes if it is small, or else where it was saved."""
+
+    source: bytes | Path
+    options: ReadOptions
+
+
+def read_limits(settings: Settings) -> ReadLimits:
+    return ReadLimits(
+        max_upload_bytes=settings.max_upload_bytes,
+        max_features=settings.max_features,
+        max_samples=settings.max_samples,
+        max_cells=settings.memory_budget // _BYTES_PER_CELL,
+        max_json_depth=settings.max_json_depth,
+    )
+
+
+@contextmanager
+def parsed(server: Server, upload: Upload, known_features: Collection[str] = ()) -> Iterator[Table]:
+    """The upload's table, with its memory reserved for as long as it is in use."""
+    source = upload.source
+    keywords = upload.options.model_dump(exclude_unset=True)
+    keywords |= {"limits": read_limits(server.settings), "known_features": known_features}
+    size = len(source) if isinstance(source, bytes) else source.stat().st_size
+    with server.memory.reserve(size * _GROWTH):
+        if isinstance(source, bytes):
+            yield read_table(source, **keywords)
+            return
+        with server.store.scratch.path() as path:
+            rest = run_in_child(partial(_parse, source, keywords, path), server.settings)
+            cells = ValueFile.load(path)
+            yield Table(values=cells.values, limits=cells.limits, **rest)
+
+
+def _parse(source: Path, keywords: dict[str, Any], target: Path, _: Progress) -> dict[str, Any]:
+    """Hand the values over as a file to map, and return the rest of the table."""
+    table = read_table(source, **keywords)
+    ValueFile(table.values, table.limits).save(target)
+    names = ("sample_ids", "feature_names", "metadata", "annotations", "reading")
+    return {name: getattr(table, name) for name in names}

@@ -1,0 +1,54 @@
+"""What workers do between jobs. Any number may do the same chore at once."""
+
+from labkin.errors import Damaged
+from labkin.service.catalog import Catalog
+from labkin.service.loops import Loops
+from labkin.store import Store, access, compaction, jobs
+
+
+class Chores:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._catalog = Catalog(store)
+        self._stranded: set[str] = set()
+
+    def schedule(self, loops: Loops) -> None:
+        loops.every(0.5, self.recover_jobs)
+        loops.every(0.25, self.compact)
+        loops.every(1, self.sweep_files)
+        loops.every(3600, self.forget_receipts)
+
+    def recover_jobs(self) -> None:
+        """Requeue the jobs whose worker died, and send again those whose message was lost."""
+        database, queue = self._store.database, self._store.queue
+        with database.read() as session:
+            expired, queued = jobs.expired(session), jobs.queued_ids(session)
+        if expired:
+            with database.write() as session:
+                for job in jobs.expired(session):
+                    jobs.interrupt(session, job, "Its worker stopped answering.")
+        if queued and not queue.length():
+            for id in filter(self._stranded.__contains__, queued):  # seen so twice running
+                queue.send(id)
+            self._stranded = set(queued)
+
+    def compact(self) -> None:
+        self._catalog.refresh()
+        damage = None
+        for dataset in self._catalog.datasets.values():
+            try:
+                compaction.compact(self._store, dataset)
+            except Damaged as error:  # one damaged dataset must not hold up the others
+                damage = error
+        if damage:
+            raise damage
+
+    def sweep_files(self) -> None:
+        if self._store.files.sweep():
+            self._store.database.erase_log()
+        self._store.files.sweep_cache()
+        self._store.scratch.sweep()
+
+    def forget_receipts(self) -> None:
+        with self._store.database.write() as session:
+            access.forget_old_receipts(session)
