@@ -2,9 +2,10 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from labkin.errors import InvalidInput
-from labkin.selection.columns import Floats, moments
+from labkin.selection.columns import Floats, centered_blocks, squared_lengths
 from labkin.selection.selector import Ranking, Selector, Task
 
 
@@ -12,8 +13,10 @@ class TopVariance(Selector):
     """The features that vary most. A score is the feature's share of the total variance."""
 
     def _rank(self, task: Task) -> Ranking:
-        _, deviation = moments(task.X, slice(None), task.columns)
-        variance = (deviation / deviation.max()) ** 2
+        variance, exponents = np.empty(len(task.columns)), np.empty(len(task.columns), np.intc)
+        for block, values, powers in centered_blocks(task.X, np.arange(len(task.X)), task.columns):
+            variance[block], exponents[block] = squared_lengths(values), powers
+        variance = np.ldexp(variance, 2 * (exponents - exponents.max()))
         return task.best(variance / variance.sum())
 
 
@@ -47,13 +50,20 @@ class SignalToNoise(Selector):
         classes, labels = np.unique(np.asarray(task.y), return_inverse=True)
         if len(classes) < 2:
             raise InvalidInput("signal_to_noise needs two classes or more; the label has 1 class")
-        scores: Floats = np.zeros(len(task.columns))
-        for label in range(len(classes)):
-            inside, inside_spread = moments(task.X, np.flatnonzero(labels == label), task.columns)
-            outside, outside_spread = moments(task.X, np.flatnonzero(labels != label), task.columns)
-            signal = np.abs(inside - outside)
-            # The floor keeps the score of a noiseless feature finite.
-            noise = np.maximum(inside_spread + outside_spread, 1e-12 * signal)
-            scores = np.maximum(scores, signal / noise)
-            task.progress(label / len(classes))
-        return task.best(scores)
+        rows = np.arange(len(labels))
+        members = sparse.csr_array((np.ones(len(labels)), (labels, rows)))
+        blocks = centered_blocks(task.X, rows, task.columns)
+        return task.best(np.hstack([_signal_to_noise(values, members) for _, values, _ in blocks]))
+
+
+def _signal_to_noise(values: Floats, members: sparse.csr_array) -> Floats:
+    """Each column's score; `members` is 0/1 and shaped (classes, samples)."""
+    inside = np.stack([members @ values**power for power in range(3)])
+    outside = inside.sum(axis=1, keepdims=True) - inside
+    sizes, sums, squares = np.stack([inside, outside], axis=1)
+    means = sums / sizes
+    signal = np.abs(means[0] - means[1])
+    noise = np.sqrt(np.maximum(squares / sizes - means**2, 0)).sum(axis=0)
+    # The floor keeps the score of a noiseless feature finite.
+    scores: Floats = (signal / np.maximum(noise, 1e-6 * signal)).max(axis=0)
+    return scores

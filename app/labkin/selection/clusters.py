@@ -5,7 +5,7 @@ from scipy.cluster.hierarchy import fcluster, ward
 from sklearn.metrics import pairwise_distances_argmin
 
 from labkin.errors import InvalidInput
-from labkin.selection.columns import Floats, Indices, centered
+from labkin.selection.columns import Floats, Indices, centered, squared_lengths
 from labkin.selection.geometry import Geometry
 
 MOST_CLUSTERS = 50
@@ -37,7 +37,7 @@ def silhouette(points: Floats, labels: Indices) -> float:
     if len(sizes) == 1:
         return -1.0
     shares = (labels == np.arange(len(sizes))[:, None]) / sizes[:, None]
-    lengths = np.einsum("ij,ij->i", points, points)
+    lengths = squared_lengths(points.T)
     squared = np.maximum(lengths[:, None] - 2 * points @ (shares @ points).T + shares @ lengths, 0)
     mates = sizes[labels] - 1
     own = np.sqrt(squared[samples, labels] * (mates + 1) / np.maximum(mates, 1))

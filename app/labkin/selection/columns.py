@@ -30,15 +30,19 @@ def distinct_columns(X: Floats, columns: Indices) -> Indices:
     return np.fromiter(first.values(), np.intp)
 
 
-def moments(X: Floats, rows: Indices | slice, columns: Indices) -> tuple[Floats, Floats]:
-    """The mean and standard deviation of each column over `rows`, in float64."""
-    mean, deviation = np.empty((2, len(columns)))
-    for block in column_blocks(len(X), len(columns)):
-        values = X[:, columns[block]][rows].astype(np.float64)
-        unit = _largest_magnitude(values, axis=0)  # keeps the squares in range
-        values /= unit
-        mean[block], deviation[block] = values.mean(axis=0) * unit, values.std(axis=0) * unit
-    return mean, deviation
+def centered_blocks(
+    X: Floats, rows: Indices, columns: Indices
+) -> Iterator[tuple[slice, Floats, NDArray[np.intc]]]:
+    """For each run of `columns`: its place, its centred float64 values, and their binary exponents.
+
+    Each column is divided by a power of two, which is exact and keeps its squares in range.
+    """
+    for block in column_blocks(len(rows), len(columns)):
+        values = X[np.ix_(rows, columns[block])].astype(np.float64, copy=False)
+        _, exponents = np.frexp(np.abs(values).max(axis=0))
+        np.ldexp(values, -exponents, out=values)
+        values -= values.mean(axis=0)
+        yield block, values, exponents
 
 
 def centered(X: Floats, rows: Indices, columns: Indices) -> Floats:
@@ -47,18 +51,16 @@ def centered(X: Floats, rows: Indices, columns: Indices) -> Floats:
     Centring and scaling come before rounding, so offsets and units cost no precision.
     """
     values = np.empty((len(rows), len(columns)), np.float32)
-    units = np.empty(len(columns))
-    for block in column_blocks(len(rows), len(columns)):
-        part = X[np.ix_(rows, columns[block])].astype(np.float64)
-        part -= part.mean(axis=0)
-        units[block] = unit = _largest_magnitude(part)
-        np.divide(part, unit, out=values[:, block], casting="same_kind")
-    units /= units.max()
-    total = np.einsum("ij,ij->j", values, values) @ units**2
+    exponents = np.empty(len(columns), np.intc)
+    for block, part, part_exponents in centered_blocks(X, rows, columns):
+        values[:, block], exponents[block] = part, part_exponents
+    units = np.ldexp(1.0, exponents - exponents.max())
+    total = squared_lengths(values) @ units**2
     values *= (units * np.sqrt(len(rows) / (total or 1.0))).astype(np.float32)
     return values
 
 
-def _largest_magnitude(values: Floats, axis: int | None = None) -> Floats:
-    largest: Floats = np.maximum(values.max(axis=axis), -values.min(axis=axis))
-    return np.maximum(largest, np.finfo(np.float64).tiny)
+def squared_lengths(X: Floats) -> Floats:
+    """|x_j|^2 for each column, as float64."""
+    lengths: Floats = np.einsum("ij,ij->j", X, X).astype(np.float64)
+    return lengths

@@ -13,7 +13,29 @@ from labkin.selection.terms import Discriminant, Orthogonality, Regression, Spar
 
 
 class DVLR(Selector):
-    """Features that reconstruct the data, predict its virtual clusters and separate them."""
+    """Features that reconstruct the data, predict its virtual clusters and separate them.
+
+    Parameters
+    ----------
+    n_features : how many to select. Left out, it is 100, or half of a table no wider than that.
+    n_clusters : the number of virtual clusters; None chooses it from the data.
+    solver : "greedy" adds one feature at a time; "multiplicative" runs the paper's updates.
+    label_weight, lda_weight : the paper's alpha and lambda. Its DVLR1 has both at 0, and its
+        DVLR2 has `lda_weight=0`.
+    between_weight, sparsity, orthogonality, label_orthogonality, n_components, max_iter :
+        u, beta, gamma_1, gamma_2, l and the number of iterations, for the multiplicative solver.
+    n_neighbors : the neighbours of each sample in the graph.
+    max_samples : a larger table is fitted on this many samples, drawn at random.
+    random_state : the seed of that draw, and of the multiplicative solver's start.
+
+    Attributes
+    ----------
+    ranked_features_ : (n_features,) the selected column indices, best first.
+    scores_ : (n_features,) their scores, finite and non-increasing.
+    n_clusters_ : the number of virtual clusters found.
+    labels_ : (n_samples,) each sample's virtual cluster.
+    objective_ : (n_iter_,) the loss after each added feature, or after each round of updates.
+    """
 
     def __init__(
         self,
@@ -25,8 +47,8 @@ class DVLR(Selector):
         lda_weight: float = 1.0,
         between_weight: float = 0.01,
         sparsity: float = 1.0,
-        orthogonality: float = 1000.0,
-        label_orthogonality: float = 1000.0,
+        orthogonality: float = 1.0,
+        label_orthogonality: float = 10.0,
         n_components: int = 100,
         n_neighbors: int = 5,
         max_iter: int = 30,

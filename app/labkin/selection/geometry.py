@@ -11,7 +11,7 @@ from labkin.selection.graph import neighbor_graph
 COMPONENTS = 100
 SATURATION = 0.2  # the share of the variance at which a component's weight is half its ceiling
 SMOOTHING_STEPS = 4
-LIFT = 0.3
+LIFT = 0.3  # the constant coordinate, as a share of a typical sample's length
 
 
 @dataclass(frozen=True)

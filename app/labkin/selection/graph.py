@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.linalg import eigsh
 
 from labkin.selection.columns import Floats, Indices, column_blocks
 
@@ -36,15 +35,13 @@ def neighbor_graph(points: Floats, n_neighbors: int) -> sparse.csr_array:
     return graph.maximum(graph.T)
 
 
-def spectral_embedding(graph: sparse.csr_array, count: int, rng: np.random.Generator) -> Floats:
+def spectral_embedding(graph: sparse.csr_array, count: int) -> Floats:
     """The `count` smoothest solutions of L y = lambda D y after the constant one, as columns."""
     n = graph.shape[0]
-    wanted = min(count + 1, n)
-    scaling = sparse.diags_array(graph.sum(axis=1) ** -0.5)
-    normalized = scaling @ graph @ scaling
-    if n <= max(500, 4 * wanted):
-        _, vectors = linalg.eigh(normalized.toarray(), subset_by_index=(n - wanted, n - 1))
-    else:
-        _, vectors = eigsh(normalized, wanted, which="LA", v0=rng.random(n), tol=1e-6)
-    embedding: Floats = scaling @ vectors[:, :-1]
+    # Faint links join a graph that is in pieces, whose solutions would otherwise be arbitrary.
+    weights = graph.toarray() + 0.01 / n
+    scaling = weights.sum(axis=1, keepdims=True) ** -0.5
+    leading = (max(0, n - count - 1), n - 2)
+    _, vectors = linalg.eigh(scaling * weights * scaling.T, subset_by_index=leading)
+    embedding: Floats = scaling * vectors
     return embedding

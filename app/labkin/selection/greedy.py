@@ -13,14 +13,14 @@ is formed: <K, T> adds x_j^T T x_j, and |K|^2 adds the squared products of x_j w
 
 import numpy as np
 
-from labkin.selection.columns import Floats, Indices, column_blocks
+from labkin.selection.columns import Floats, Indices, column_blocks, squared_lengths
 from labkin.selection.geometry import principal_components
 from labkin.selection.selector import Progress
 
-LABEL_SHARE = 0.3
+LABEL_SHARE = 0.3  # the labels' size in T beside the samples', at label_weight=1
 LDA_EXPONENT = 0.05
 GROWTH = 0.2  # without it, a good K is best kept by adding features that barely vary
-TOLERANCE = 20.0
+TOLERANCE = 30.0  # how much less a mismatch counts along the target
 TINY = 1e-30
 
 
@@ -34,9 +34,9 @@ def select(
     X: Floats, R: Floats, F: Floats, count: int, lda_weight: float, progress: Progress
 ) -> tuple[Indices, Floats]:
     """The chosen columns in order, and minus the log of the objective after each. Overwrites X."""
-    separation = _squared_lengths(F.T.astype(X.dtype) @ X) / (_squared_lengths(X) + TINY)
+    separation = squared_lengths(F.T.astype(X.dtype) @ X) / (squared_lengths(X) + TINY)
     agreement = _shrink_along_target(X, R)
-    overlap = _squared_lengths(X) ** 2
+    overlap = squared_lengths(X) ** 2
 
     # What each feature would add to the objective's three sums.
     increments = np.stack([agreement, overlap, separation])
@@ -81,10 +81,5 @@ def _shrink_along_target(X: Floats, R: Floats) -> Floats:
 def _unit_gram(factor: Floats) -> Floats:
     """Centre the columns and scale them so that |factor factor^T| is 1, unless nothing varies."""
     factor = factor - factor.mean(axis=0)
-    scaled: Floats = factor / np.sqrt(max(np.linalg.norm(factor.T @ factor), 1e-12))
+    scaled: Floats = factor / np.sqrt(np.linalg.norm(factor.T @ factor) + 1e-12)
     return scaled
-
-
-def _squared_lengths(X: Floats) -> Floats:
-    lengths: Floats = np.einsum("ij,ij->j", X, X).astype(np.float64)
-    return lengths

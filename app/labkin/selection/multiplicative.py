@@ -47,18 +47,21 @@ Objective = Sequence[tuple[float, Term]]
 def starting_factors(
     values: Floats, n_components: int, rng: np.random.Generator, F: Floats | None = None
 ) -> Factors:
-    """Shift the values to be non-negative and draw factors whose products have the right size."""
+    """Shift centred values to be non-negative, and draw factors of the right magnitude.
+
+    Each column of W starts on the features that follow a random contrast of the clusters, or of
+    the samples if there is no F. The order of the features therefore plays no part.
+    """
     X = values.astype(np.float64)
-    X -= X.min(axis=0)
     size = min(n_components, X.shape[1])
-    W = rng.random((X.shape[1], size))
+    contrasts = rng.standard_normal((len(X) if F is None else F.shape[1], size))
+    W = np.maximum(X.T @ (contrasts if F is None else F @ contrasts), 0) ** 2 + TINY
     W /= np.linalg.norm(W, axis=0)
+    X -= X.min(axis=0)
     Z = X @ W
 
     def coefficients(target: Floats) -> Floats:
-        drawn = rng.random((size, target.shape[1]))
-        scaled: Floats = drawn * target.mean(axis=0) / np.maximum(Z.mean(axis=0) @ drawn, TINY)
-        return scaled
+        return np.tile(target.mean(axis=0) / (Z.mean(axis=0).sum() + TINY), (size, 1))
 
     if F is None:
         return Factors(X, W=W, H=coefficients(X))

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import Any
 
 from labkin.errors import InvalidInput
 
 
 class DefaultCount(int):
-    """A default number of features, which adapts to a narrow table where an explicit one fails."""
+    """A default number of features: it adapts to a narrow table, where an explicit one fails.
+
+    It equals its number, and calling it with a table's width gives the count to use.
+    """
 
     def __call__(self, width: int) -> int:
         return int(self) if width > self else max(1, width // 2)
@@ -26,12 +30,11 @@ class Range:
     high: float
     optional: bool = False
 
-    def __contains__(self, value: object) -> bool:
+    def __contains__(self, value: Any) -> bool:
         if value is None:
             return self.optional
-        if isinstance(value, bool) or not isinstance(value, Real):
-            return False
-        return isinstance(value, self.kind) and value >= self.low and value <= self.high
+        right_kind = isinstance(value, self.kind) and not isinstance(value, bool)
+        return right_kind and bool(self.low <= value <= self.high)
 
     def __str__(self) -> str:
         noun = "a whole number" if self.kind is Integral else "a number"

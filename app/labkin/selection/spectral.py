@@ -68,7 +68,7 @@ class MCFS(Selector):
         labels = virtual_labels(sample_geometry(values, self.n_neighbors), self.n_clusters)
         self.n_clusters_ = int(labels.max()) + 1
         graph = neighbor_graph(values, self.n_neighbors)
-        targets = spectral_embedding(graph, self.n_clusters_, task.rng)
+        targets = spectral_embedding(graph, self.n_clusters_)
         # LARS stops at an absolute tolerance, which suits values of about 1.
         X = np.multiply(values, np.sqrt(values.shape[1]), dtype=np.float64, order="F")
         targets = (targets - targets.mean(axis=0)) / np.abs(targets).max(axis=0)

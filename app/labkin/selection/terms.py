@@ -6,12 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from labkin.selection.clusters import indicator
-from labkin.selection.columns import Floats
+from labkin.selection.columns import Floats, squared_lengths
 from labkin.selection.multiplicative import TINY, Factors, Split
 
 
 def _row_norms(matrix: Floats) -> Floats:
-    norms: Floats = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+    norms: Floats = np.sqrt(squared_lengths(matrix.T))
     return np.maximum(norms, TINY)[:, None]
 
 
