@@ -55,7 +55,7 @@ def read_body(outline: Outline, roles: Roles, request: Request) -> Body:
         column, (offset, cell) = min(body.strays.items(), key=lambda stray: stray[1][0])
         place = f"Line {outline.head.text.line_at(offset)}, column {outline.names[column]!r}"
         fix = " Correct it, add it to `missing_values`, or put the column in `metadata_columns`."
-        if cell.strip("-+<> ").replace(",", "").replace(".", "").isdigit():
+        if cell.lstrip("-+<> ").replace(",", "").replace(".", "").isdigit():
             fix = " Set `decimal` to the file's decimal mark, and use one mark throughout."
         raise not_a_number(cell, place, fix)
     return body

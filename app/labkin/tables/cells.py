@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -27,6 +28,8 @@ _NEAR_NUMBER = re.compile(
     r"[-+]?(inf|infinity|∞)|[(~$€£]? ?[-+]?(\d+([.,]\d{3})*[.,]?\d*)(e[-+]?\d+)? ?[-)*€]?"
 )
 _CENSORED = re.compile(r"([<>≤≥])=? ?(.*)")
+_BOOLEANS = frozenset({bool, np.bool_})
+_LONGEST_NUMBER = 100
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -56,7 +59,7 @@ def parse_text(text: str, notation: Notation = PLAIN_NOTATION) -> tuple[int, flo
         return MISSING, math.nan
     if text in rules.BELOW or text in rules.ABOVE:
         return (BELOW if text in rules.BELOW else ABOVE), math.nan
-    if text[0].isalpha() and text[0] != "i":
+    if not text or (text[0].isalpha() and text[0] != "i") or len(text) > _LONGEST_NUMBER:
         return WORD, math.nan
     kind = NUMBER
     if censored := _CENSORED.fullmatch(text):
@@ -129,6 +132,18 @@ def parse_cells(
     return values, split_limits(values[None], kinds[None])
 
 
+def parse_matrix(
+    rows: Sequence[Sequence[Any]], place: Callable[[int, int], str], notation: Notation
+) -> tuple[NDArray[np.float64], Limits]:
+    """As `parse_cells`, for rows of one length."""
+    values, parts = np.empty((len(rows), len(rows[0]))), []
+    for at, row in enumerate(rows):
+        values[at], limits = parse_cells(row, partial(place, at), notation)
+        if len(limits.rows):
+            parts.append(limits._replace(rows=limits.rows + at))
+    return values, join_limits(parts)
+
+
 def _plain_numbers(cells: Sequence[Any]) -> NDArray[np.float64] | None:
     """`struct` converts a list several times faster than NumPy does, and refuses text and None."""
     values = np.empty(len(cells))
@@ -138,10 +153,10 @@ def _plain_numbers(cells: Sequence[Any]) -> NDArray[np.float64] | None:
         return None
     if np.count_nonzero(np.isinf(values)):
         return None
-    could_be_boolean = np.count_nonzero((values == 0) | (values == 1))
-    if could_be_boolean and not {bool, np.bool_}.isdisjoint(map(type, cells)):
-        return None
-    return values
+    suspects = ((values == 0) | (values == 1)).nonzero()[0]  # it takes booleans for numbers
+    few = 4 * len(suspects) < len(cells)
+    types = map(type, map(cells.__getitem__, suspects.tolist()) if few else cells)
+    return values if _BOOLEANS.isdisjoint(types) else None
 
 
 def parse_row(

@@ -19,9 +19,11 @@ def load_json(data: bytes, max_depth: int) -> Any:
     try:
         return orjson.loads(data)
     except orjson.JSONDecodeError as error:
+        found = error.doc[error.pos : error.pos + 12]
+        fix = " Write null for a missing number." if found.startswith(("NaN", "Inf")) else ""
         raise InvalidInput(
-            f"This is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}. "
-            "A missing number is written null."
+            f"This is not valid JSON: {error.msg}, at line {error.lineno}, column {error.colno} "
+            f"({found!r}).{fix}"
         ) from None
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -100,10 +101,10 @@ def finish(draft: Draft, request: Request) -> Table:
     names = _unique(draft, draft.columns.labels, n_features, "feature_names")
     values = _blank(np.ascontiguousarray(draft.values), request, reading)
     metadata = draft.records or records_of(draft.rows.fields, n_samples)
-    fields = draft.rows.fields or {key: None for record in draft.records or () for key in record}
+    fields = dict.fromkeys(chain(draft.rows.fields, *draft.records or ()))
     n_censored = len(draft.limits.rows)
-    defaults = {"layout": "wide", "id_column": None, "warnings": [], "advice": []}
-    reading = defaults | reading
+    defaults: dict[str, Any] = {"layout": "wide", "id_column": None, "warnings": [], "advice": []}
+    reading = reading | {key: value for key, value in defaults.items() if key not in reading}
     reading |= {
         "n_samples": n_samples,
         "n_features": n_features,

@@ -1,8 +1,8 @@
 """Tables and records as files, written a piece at a time."""
 
-import csv
 import io
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any
@@ -16,6 +16,8 @@ from labkin.tables.table import Table
 from labkin.tables.texts import escape, flatten, scalar
 
 _CHUNK = 1 << 18
+# More than the csv module quotes: some spreadsheets split at ; or a tab, and readers trim spaces.
+_UNSAFE = re.compile(r'[",;\t\r\n]|^ | $')
 
 
 def export_table(table: Table, format: str) -> Iterator[bytes]:
@@ -29,21 +31,25 @@ def records_to_csv(records: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
     """One row a record, under the dotted paths of all their fields."""
     flat = list(map(flatten, records))
     names = list(dict.fromkeys(chain.from_iterable(flat)))
-    rows = chain([names] if names else [], ([one.get(name) for name in names] for one in flat))
-    return _in_chunks(_line(map(_for_people, row)) + b"\r\n" for row in rows)
+    rows: list[list[Any]] = [names, *([one.get(name) for name in names] for one in flat)]
+    return _in_chunks(_line(map(_for_people, row)) + b"\r\n" for row in rows if row)
 
 
-def _for_people(value: Any) -> Any:
+def rows_as_json(table: Table) -> list[list[float | str | None]]:
+    """Each sample's cells as the JSON form takes them: numbers, null, and limits like "<0.5"."""
+    return [orjson.loads(b"[%b]" % numbers) for numbers in _number_rows(table, b"null", '"')]
+
+
+def _for_people(value: Any) -> str:
     value = scalar(list(value) if isinstance(value, tuple) else value)
-    if isinstance(value, bool):
-        return str(value).lower()
-    return escape(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return escape(value)
+    return "" if value is None else str(value).lower()
 
 
-def _line(cells: Iterable[Any]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerow(cells)
-    return text.getvalue()[:-2].encode()
+def _line(cells: Iterable[str]) -> bytes:
+    quoted = ('"' + one.replace('"', '""') + '"' if _UNSAFE.search(one) else one for one in cells)
+    return ",".join(quoted).encode()
 
 
 def _in_chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:

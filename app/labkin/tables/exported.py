@@ -4,7 +4,10 @@ The header is `labkin_id`, then `metadata.` and each field, then the features. A
 text that would otherwise be taken for something else.
 """
 
+import re
+
 import numpy as np
+import orjson
 
 from labkin.errors import InvalidInput
 from labkin.tables import rules
@@ -14,6 +17,8 @@ from labkin.tables.head import Head, Outline
 from labkin.tables.roles import Roles, choose
 from labkin.tables.table import Scalar
 from labkin.tables.texts import escape, typed
+
+_REPR = re.compile(r"-?(0|[1-9][0-9]{0,19})(\.[0-9]+)?(e(-[0-9]+|\+([12]?[0-9]{2}|30[0-7])))?")
 
 
 def write_label(text: str) -> str:
@@ -34,16 +39,10 @@ def _read_label(cell: str) -> str:
 def _read_field(cell: str) -> Scalar:
     if cell.startswith("'"):
         return cell[1:]
-    for number in (int, float):
-        try:
-            if repr(number(cell)) == cell and cell[-1].isdigit():
-                return number(cell)
-        except ValueError:
-            continue
-    return typed(cell)
+    return orjson.loads(cell) if _REPR.fullmatch(cell) else typed(cell)
 
 
-def export_outline(head: Head) -> Outline:
+def _outline(head: Head) -> Outline:
     units = [1] if head.corners[1:2] == [rules.EXPORT_UNITS] else []
     if len(head.corners) == 1 + len(units):
         raise InvalidInput("The file has a header but no rows below it.")
@@ -53,8 +52,8 @@ def export_outline(head: Head) -> Outline:
     return Outline(head, 0, units, 1 + len(units), [rules.EXPORT_ID, *names[1:]])
 
 
-def arrange_export(outline: Outline, request: Request) -> Draft:
-    options = request.options
+def read_export(head: Head, request: Request) -> Draft:
+    outline, options = _outline(head), request.options
     names = [_read_label(name.removeprefix(rules.EXPORT_METADATA)) for name in outline.names]
     measured = np.array([not name.startswith(rules.EXPORT_METADATA) for name in outline.names])
     if options.feature_columns:

@@ -3,15 +3,19 @@
 import csv
 import io
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any
 
+from labkin.errors import InvalidInput
 from labkin.tables import rules
 from labkin.tables.body import Body, read_body
 from labkin.tables.draft import Draft, Request
-from labkin.tables.exported import arrange_export, export_outline
+from labkin.tables.exported import read_export
 from labkin.tables.head import Head, Outline, find_delimiter
 from labkin.tables.header import find_outline
-from labkin.tables.long import long_roles, pivot
+from labkin.tables.long import long_roles
+from labkin.tables.pivot import pivot
+from labkin.tables.plates import is_plate, read_plate
 from labkin.tables.roles import Columns, Roles, wide_roles
 from labkin.tables.sources import File
 from labkin.tables.spans import Text
@@ -25,33 +29,37 @@ def read_delimited(file: File, request: Request) -> Draft:
     if request.options.format == "tsv":
         request = request.assuming(delimiter="tab")
     text = Text(file, find_delimiter(file, request.options))
-    outline = outline_of(text, request)
-    draft = read_outlined(outline, request)
-    draft.reading |= {
-        "format": "tsv" if text.delimiter == "\t" else "csv",
-        "delimiter": text.delimiter,
-        "decimal": outline.head.notation.decimal or ".",
-        **lines_of(outline),
-    }
+    draft = read_text(text, request)
+    format = "tsv" if text.delimiter == "\t" else "csv"
+    draft.reading |= {"format": format, "delimiter": text.delimiter}
     return draft
 
 
-def lines_of(outline: Outline) -> dict[str, int]:
-    line = outline.head.line
-    header = 0 if outline.header is None else line(outline.header)
-    return {"header_row": header, "data_row": line(outline.first)}
-
-
-def outline_of(text: Text, request: Request) -> Outline:
-    head = Head(text, request.options)
+def read_text(text: Text, request: Request) -> Draft:
+    """Rows laid out for people: nothing is known of where the table starts."""
+    head = Head(text, request)
     if head.corners[0] == rules.EXPORT_ID:
-        return export_outline(head)
-    return find_outline(head, request.options)
+        draft = read_export(head, request)
+    elif is_plate(head, request):
+        draft = read_plate(head, request)
+    else:
+        outline = find_outline(head, request.options)
+        draft = read_outlined(outline, request)
+        draft.reading["header_row"] = 0 if outline.header is None else head.line(outline.header)
+        draft.reading["data_row"] = head.line(outline.first)
+    draft.reading["decimal"] = head.notation.decimal or "."
+    return draft
+
+
+def outline_rows(names: list[str], rows: Iterable[Sequence[Any]], request: Request) -> Outline:
+    """For sources that know their header."""
+    head = Head(as_text(chain([names], rows)), request)
+    if len(head.widths) < 2:
+        raise InvalidInput("The table is empty: it has no samples.")
+    return Outline(head, 0, [], 1, head.row(0), whole=True)
 
 
 def read_outlined(outline: Outline, request: Request, read: BodyReader = read_body) -> Draft:
-    if outline.names[0] == rules.EXPORT_ID:
-        return arrange_export(outline, request)
     columns = Columns(outline)
     roles = long_roles(columns, request) or wide_roles(columns, request)
     body = read(outline, roles, request)

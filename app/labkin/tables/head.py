@@ -1,7 +1,9 @@
 """The first rows of delimited text: its delimiter, its decimal mark and where its table starts."""
 
 import re
+import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +12,7 @@ import numpy as np
 from labkin.errors import InvalidInput
 from labkin.tables import rules
 from labkin.tables.cells import EMPTY, MALFORMED, NUMBER, WORD, Kinds, Notation
+from labkin.tables.draft import Request
 from labkin.tables.options import ReadOptions
 from labkin.tables.sources import File, size_of
 from labkin.tables.spans import Block, Text, count_lines
@@ -18,7 +21,9 @@ from labkin.tables.texts import unescape
 
 _BYTES, _LINES = 1 << 17, 8  # the head is this many bytes and then this many lines
 _MOST_ROWS, _MOST_CELLS = 1000, 1 << 23
+_CELLS_PER_TEXT = 8  # a Python string takes the memory of this many numbers
 _NAMED_DELIMITERS = {"tab": "\t", "space": " "}
+_ZERO_PADDED = re.compile(r"0\d+")
 _QUOTED = re.compile(r'"[^"]*"')
 _NUMBER_LIKE = re.compile(r" *[-+<>]? ?[\d.,]*\d([eE][-+]?\d+)? *")
 # Numbers that only one decimal mark explains: 1,234 and 1.234 could be either.
@@ -34,7 +39,7 @@ def find_delimiter(file: File, options: ReadOptions) -> str:
         return _NAMED_DELIMITERS.get(options.delimiter, options.delimiter)
     file.seek(0)
     start = (file.read(_BYTES // 4) + file.readline() + file.readline()).decode(errors="replace")
-    if declared := re.match(r'"?sep=([\t,;|])', start):
+    if declared := re.match(rf'"?(?:sep=|{rules.EXPORT_ID}"?)([\t,;|])', start):
         return declared[1]
     lines = [line for line in re.split("[\r\n]", _QUOTED.sub("0", start)) if line.strip()]
     lines = [line for line in lines if line[0] != "#"] or lines
@@ -58,7 +63,19 @@ def _score(lines: list[str], mark: str) -> float:
 
 
 def clean(text: str) -> str:
-    return unescape(text.strip().strip("\0"))
+    """Without padding, and with accents in one form: macOS writes them as separate characters."""
+    return unescape(unicodedata.normalize("NFC", text.strip().strip("\0")))
+
+
+def all_rows(text: Text, offset: int, request: Request) -> Iterator[tuple[int, list[str]]]:
+    """Each row from byte `offset` on, with its own offset. For tables that are mostly words."""
+    count = 0
+    for chunk in text.chunks(offset):
+        block = Block(chunk, text.delimiter)
+        count += len(block.ends)
+        request.limits.check_cells(count * _CELLS_PER_TEXT)
+        for row, at in enumerate(block.row_offsets.tolist()):
+            yield at, list(map(clean, block.row(row)))
 
 
 def is_value(kinds: Kinds) -> Mask:
@@ -68,11 +85,13 @@ def is_value(kinds: Kinds) -> Mask:
 class Head:
     """The first rows, with the `values` and `kinds` of their cells as padded matrices."""
 
-    def __init__(self, text: Text, options: ReadOptions) -> None:
-        self.text = text
+    def __init__(self, text: Text, request: Request, more_lines: int = 0) -> None:
+        self.text, options = text, request.options
         size = size_of(text.file)
-        lines = _LINES + max(options.header_row or 0, options.data_row or 0)
+        lines = _LINES + max(options.header_row or 0, options.data_row or 0, more_lines)
         chunk = next(text.chunks(text.start, _BYTES, min(lines, _MOST_ROWS)), None)
+        if chunk:
+            request.limits.check_cells(chunk.data.count(text.delimiter.encode()))
         if chunk is None or not len((block := Block(chunk, text.delimiter)).firsts):
             raise InvalidInput("The file is empty.")
         self.block = block
@@ -90,7 +109,7 @@ class Head:
         cells = cells[self.widths[0] :] if len(self.widths) > 1 else cells
         texts = self.block.texts(cells[:: len(cells) // 499 + 1])
         points, commas = (sum(map(bool, map(_DECIMALS[m].fullmatch, texts))) for m in ".,")
-        if commas > points:
+        if commas > points and self.corners[0] + self.text.delimiter != f"{rules.EXPORT_ID},":
             return ","
         return "." if points or self.text.delimiter == "," else None
 
@@ -128,6 +147,7 @@ class Outline:
     first: int  # of the data
     names: list[str]  # of the columns; their numbers from 1 where there is no header
     measured: range | None = None  # the columns of measurements, where the format declares them
+    whole: bool = False  # every row is data: the source has no totals or remarks
 
     @cached_property
     def rows(self) -> Indices:
@@ -143,7 +163,9 @@ class Outline:
 
     @cached_property
     def is_text(self) -> Mask:
-        return np.asarray((self.kinds == WORD).sum(axis=0) > is_value(self.kinds).sum(axis=0))
+        is_text = np.asarray((self.kinds == WORD).sum(axis=0) > is_value(self.kinds).sum(axis=0))
+        is_text[0] |= any(map(_ZERO_PADDED.fullmatch, self.cells(0)[:20]))
+        return is_text
 
     @cached_property
     def is_empty(self) -> Mask:
@@ -153,9 +175,9 @@ class Outline:
         return self.head.column(column, self.rows)
 
     def counts_rows(self, column: int) -> bool:
-        """Whether the column is 0, 1, 2, ... or 1, 2, 3, ..."""
-        values = self.head.values[self.rows, column]
-        return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
+        """Whether the column goes up by one a row, for too long to be chance."""
+        steps = np.diff(self.head.values[self.rows, column])
+        return len(steps) >= 5 and bool((steps == 1).all())
 
 
 def names_labels(name: str) -> bool:

@@ -1,5 +1,7 @@
 """Finding the header among titles, comments, units and second axes."""
 
+from string import digits
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -27,7 +29,7 @@ def find_outline(head: Head, options: ReadOptions) -> Outline:
             raise InvalidInput("`data_row` must lie below the header; set `header_row` too.")
     else:
         first = top if header is None else header + 1
-        while header is not None and _annotates(head, numeric, header, first):
+        while header is not None and _annotates(head, numeric, first):
             first += 1
     if first >= len(head.widths):
         raise InvalidInput(
@@ -106,7 +108,7 @@ def _header(head: Head, numeric: Mask, top: int) -> int | None:
 
 
 def is_units(cells: list[str]) -> bool:
-    filled = [cell for cell in cells[:200] if cell and cell != "-"]
+    filled = [cell for cell in cells[:200] if cell and cell.lower() not in rules.MISSING]
     return sum(bool(rules.UNIT.fullmatch(cell)) for cell in filled) * 2 > len(filled)
 
 
@@ -125,9 +127,10 @@ def _is_numeric_header(head: Head, numeric: Mask, row: int) -> bool:
         steps = np.diff(head.values[row + 1 :, 0])
         if (below[:, 0] == WORD).all() or ((below[:, 0] == NUMBER).all() and (steps > 0).all()):
             return True
-    if kinds[0] == WORD and (names_labels(head.corners[row]) or is_value(below[:, 0]).all()):
-        return head.corners[row] != head.corners[row + 1]
     own, following = head.values[row, numeric], head.values[row + 1, numeric]
+    over_numbers = is_value(below[:, 0]).all() and _in_order(own, 3)
+    if kinds[0] == WORD and (names_labels(head.corners[row]) or over_numbers):
+        return head.corners[row] != head.corners[row + 1]
     counts_columns = len(own) > 1 and np.array_equal(own, np.arange(1, len(own) + 1))
     if counts_columns and head.values[row, 0] == 0:
         return not (np.diff(following) == 1).all()
@@ -139,15 +142,21 @@ def _is_numeric_header(head: Head, numeric: Mask, row: int) -> bool:
     return not _in_order(following, 2) or (even and not np.allclose(next_steps, next_steps[:1]))
 
 
-def _annotates(head: Head, numeric: Mask, header: int, row: int) -> bool:
+def _annotates(head: Head, numeric: Mask, row: int) -> bool:
     """Whether a row below the header holds units, labels or a second axis."""
     if row + 1 >= len(head.widths) or not is_value(head.kinds[row + 1 :]).any():
         return False
     corner = rules.plain(head.corners[row])
     if rules.UNIT_FIELD.fullmatch(corner) or head.corners[row].startswith("#q2:"):
         return True
+    if not is_value(head.kinds[row, numeric]).any():
+        cells = head.row(row)
+        if not corner or is_units([cells[at] for at in np.flatnonzero(numeric[: len(cells)])]):
+            return True
+        in_series = corner.strip(digits) == rules.plain(head.corners[row + 1]).strip(digits)
+        return _is_words(head, numeric, row) and numeric.sum() > 1 and not in_series
     if _is_words(head, numeric, row):
-        return not is_value(head.kinds[row, numeric]).any() or not corner
+        return not corner
     return bool(rules.AXIS.fullmatch(corner)) and _in_order(head.values[row, numeric], 3)
 
 

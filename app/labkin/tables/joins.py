@@ -60,8 +60,8 @@ def read_metadata(
 
 def _text_rows(opened: Opened, request: Request) -> list[list[Any]]:
     from labkin.tables.formats.workbooks import sheet_text
-    from labkin.tables.head import Head, clean, find_delimiter
-    from labkin.tables.spans import Block, Text
+    from labkin.tables.head import Head, all_rows, find_delimiter
+    from labkin.tables.spans import Text
 
     options = request.options
     if opened.format == "workbook":
@@ -70,18 +70,12 @@ def _text_rows(opened: Opened, request: Request) -> list[list[Any]]:
         text = Text(opened.content, find_delimiter(opened.content, options))
     else:
         raise InvalidInput(f"Metadata is delimited text, a workbook or JSON, not {opened.format}.")
-    head = Head(text, options)
+    head = Head(text, request)
     filled = np.count_nonzero(head.kinds, axis=1)
     header = int(np.argmax(filled >= min(filled.max(), max(2, 0.6 * np.median(filled)))))
     if options.header_row:
         header = head.row_at(options.header_row, "header_row")
-    lines = []
-    for chunk in text.chunks(int(head.block.row_offsets[header])):
-        block = Block(chunk, text.delimiter)
-        lines += [
-            (at, list(map(clean, block.row(row)))) for row, at in enumerate(block.row_offsets)
-        ]
-        request.limits.check_shape(len(lines) - 1, int(head.widths[header]))
+    lines = list(all_rows(text, int(head.block.row_offsets[header]), request))
     names = lines[0][1]
     names[0] = names[0].removeprefix("#")
     body = [line for line in lines[1:] if not rules.COMMENT.match(line[1][0])]
@@ -90,7 +84,7 @@ def _text_rows(opened: Opened, request: Request) -> list[list[Any]]:
     for offset, cells in body:
         if len(cells) < len(names) - (not names[-1]) or any(cells[len(names) :]):
             raise InvalidInput(
-                f"Line {text.line_at(int(offset))} has {len(cells)} cells where the header has "
+                f"Line {text.line_at(offset)} has {len(cells)} cells where the header has "
                 f"{len(names)}."
             )
     return [names, *([*cells, ""][: len(names)] for _, cells in body)]

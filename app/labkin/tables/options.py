@@ -43,8 +43,8 @@ class ReadOptions(BaseModel):
         "Whether 0 is a measurement. It is, except in formats that write 0 for 'not measured'."
     )
     missing_values: list[str] | None = _option("More cell texts that mean missing, such as -999.")
-    layout: Literal["wide", "long"] | None = _option(
-        "`long` has one result a row; `wide` has one sample or feature a row."
+    layout: Literal["wide", "long", "plate"] | None = _option(
+        "`wide` has a sample or a feature a row, `long` a result a row, `plate` grids of wells."
     )
     sample_column: str | None = _option("In a long table, the column of sample ids.")
     feature_column: str | None = _option("In a long table, the column of feature names.")

@@ -18,8 +18,9 @@ class Evidence(NamedTuple):
     row_labels: list[str]
     column_labels: list[str]  # of the numeric columns
     other_columns: list[str]
-    text_columns: int  # besides the labels
+    grouped: bool  # a column of text sorts the rows into groups
     other_rows: list[str]
+    axis_column: bool  # the first column rises or falls in even, fractional steps
     shape: tuple[int, int]
 
 
@@ -59,7 +60,7 @@ def side_by_features(
 def _signs(evidence: Evidence) -> Iterator[Sign]:
     if evidence.corner is None:
         if evidence.column_labels:
-            yield Sign("rows", _WEAK, "a header stands over unlabelled rows")
+            yield Sign("rows", _FAIR, "a header stands over unlabelled rows")
     else:
         corner, reason = rules.plain(evidence.corner), f"the labels are headed {evidence.corner!r}"
         if rules.FEATURE_ID.fullmatch(corner):
@@ -70,17 +71,20 @@ def _signs(evidence: Evidence) -> Iterator[Sign]:
             yield Sign("rows", _WEAK, reason)
         elif evidence.row_labels[:3] in (["0", "1", "2"], ["1", "2", "3"]):
             yield Sign("rows", _WEAK, "the rows are numbered")
+    if evidence.axis_column:
+        yield Sign("columns", _FAIR, "the first column looks like a spectrum's axis")
     down, across = _look(evidence.row_labels), _look(evidence.column_labels)
     if down != across:
         if down:
             side: SamplesIn = "rows" if down == "samples" else "columns"
-            yield Sign(side, _STRONG, f"the rows' labels look like {down}")
+            coded = down == "features" and evidence.row_labels[0][1:].isdigit()  # F1 may be a mouse
+            yield Sign(side, _FAIR if coded else _STRONG, f"the rows' labels look like {down}")
         if across:
             side = "columns" if across == "samples" else "rows"
             yield Sign(side, _STRONG, f"the columns' names look like {across}")
     yield from _field_signs(evidence.other_columns, "column", "rows", "columns")
     yield from _field_signs(evidence.other_rows, "row", "columns", "rows")
-    if evidence.text_columns:
+    if evidence.grouped:
         yield Sign("rows", _WEAK, "columns of text describe the rows")
 
 
@@ -97,8 +101,11 @@ def _field_signs(names: list[str], line: str, same: SamplesIn, other: SamplesIn)
 
 
 def _look(labels: list[str]) -> str | None:
-    """ "samples" or "features", if the labels look like either."""
+    """What the labels look like: samples, features or neither."""
     labels = [label[:200] for label in labels[:: len(labels) // _MOST_LABELS + 1]]
+    wells = [well[1] for label in labels if (well := rules.WELL.fullmatch(label))]
+    if len(wells) >= max(20, 0.9 * len(labels)) and len(set(wells)) > 1:
+        return "samples"
     samples = sum(bool(rules.SAMPLE_LABEL.fullmatch(label)) for label in labels)
     features = sum(bool(rules.FEATURE_LABEL.fullmatch(label)) for label in labels)
     if max(samples, features) * 2 >= len(labels) and samples != features:

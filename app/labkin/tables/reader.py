@@ -48,7 +48,7 @@ _BINARY = {
     "workbook": rb"\xd0\xcf\x11\xe0",
 }
 _TEXT = {
-    "json": rb'\s*(\{\s*["}]|\[\s*([\[\]{"]|(-?[\d.]+|null)\s*(,|\]\s*$)))',
+    "json": rb'\s*((```|//).*\s*)?(\{\s*["}]|\[\s*([\[\]{"]|(-?[\d.]+|null)\s*(,|\]\s*$)))',
     "mtx": rb"%%MatrixMarket",
     "gct": rb'"?#1\.[23]\b',
     "geo": rb'\s*"?!(Series_|Sample_|series_matrix_table_begin)',

@@ -10,7 +10,7 @@ import numpy as np
 
 from labkin.errors import InvalidInput
 from labkin.tables import rules
-from labkin.tables.cells import NUMBER
+from labkin.tables.cells import NUMBER, WORD, parse_text
 from labkin.tables.draft import Request
 from labkin.tables.head import Outline
 from labkin.tables.header import is_units
@@ -159,8 +159,9 @@ def _label(
         or varied([at for at in of_samples if outline.is_text[at]], 1 / len(outline.rows))
         or varied(leading + in_front, 0.5)
         or varied(texts if outline.header is not None else (), 0.99)
-        or varied([at for at in first if at not in described], 0.99)
+        or varied([at for at in first if at not in described or samples_in == "columns"], 0.99)
         or varied([0] if samples_in == "columns" and _is_ordered(outline) else [], 0.99)
+        or varied([0] if outline.header is not None and outline.counts_rows(0) else [], 0.99)
     )
     return candidates[0] if candidates else None
 
@@ -180,6 +181,11 @@ def _is_ordered(outline: Outline) -> bool:
     return len(steps) >= 8 and bool((steps > 0).all() or (steps < 0).all())
 
 
+def _is_even_axis(outline: Outline) -> bool:
+    steps = np.diff(outline.head.values[outline.rows, 0])
+    return len(steps) >= 50 and steps[0] % 1 > 0 and np.allclose(steps, steps[0], rtol=0.05)
+
+
 def _evidence(columns: Columns, label: int | None) -> Evidence:
     outline, head = columns.outline, columns.outline.head
     numeric = ~outline.is_text
@@ -192,13 +198,15 @@ def _evidence(columns: Columns, label: int | None) -> Evidence:
     other_rows = head.column(label or 0, np.array(text_rows, np.intp))
     if any(is_units(head.row(row)[1:]) for row in outline.annotations):
         other_rows.append("unit")
+    texts = [at for at in others if outline.is_text[at]]
     has_header = outline.header is not None
     return Evidence(
         corner=None if label is None else columns.names[label] if has_header else "",
         row_labels=[] if label is None else outline.cells(label),
         column_labels=[columns.names[at] for at in np.flatnonzero(numeric & has_header).tolist()],
         other_columns=[columns.names[at] for at in others],
-        text_columns=int(outline.is_text.sum() - (label is not None and outline.is_text[label])),
+        grouped=any(len(outline.rows) <= 20 or columns.variety(at) <= 0.5 for at in texts),
+        axis_column=numeric[0] and _is_even_axis(outline),
         other_rows=other_rows,
         shape=(head.n_rows - len(head.widths) + len(outline.rows), int(numeric.sum())),
     )
@@ -231,6 +239,11 @@ def _measured(
 def _numeric_measurements(columns: Columns, samples_in: SamplesIn) -> Mask:
     outline, names = columns.outline, columns.names
     measured = ~outline.is_text
+    for at in np.flatnonzero(outline.is_text & (outline.kinds == NUMBER).any(axis=0))[:_EDGE]:
+        # Numbers among one repeated word: a code for "not found" that the rules do not know.
+        cells = set(outline.cells(at))
+        kinds = [parse_text(cell, outline.head.notation)[0] for cell in cells]
+        measured[at] = at > 0 and kinds.count(WORD) == 1 and kinds.count(NUMBER) > 1
     measured[[at for at in np.flatnonzero(outline.is_empty).tolist() if not names[at]]] = False
     aside = [at for at in columns.named(rules.ROW_NUMBER) if at < 2]
     aside += columns.named(rules.NOT_MEASURED, *rules.SAMPLE_ID[:3])

@@ -42,6 +42,7 @@ UNIT = _any(
     r"\S{1,8}/\S{1,10}",
     r"%|pp[mbt]|[munpµμk]?(g|l|m|mol|s|v)|a\.?u\.?|od|rfu|cps|counts?|°c|min|h|i?u|years?|units?",
 )
+UNIT_WRAPPING = _any(r"^[(\[](.*)[)\]]$|^-$")
 
 # Names of columns and rows.
 _ID = r"( ?(ids?|name|no|nr|number|code|barcode|identifier|accession|#))?"
@@ -80,7 +81,8 @@ EITHER_FIELD = _words("description|compound|class|category|status")  # said of s
 FEATURE_NUMBER = _any(
     r"start|end|stop|pos(ition)?|(gene |effective |eff )?length|width|gc|mass|mw|charge|score"
     r"|(row |average )?(rt|retention time)|(mz|rt)(min|max|med)|npeaks|base mean|log2? ?fc"
-    r"|log2 ?fold change|[pq] ?val(ue)?|padj|fdr|entrez.*|gweight|total|sum|mean|average",
+    r"|log2 ?fold change|[pq] ?val(ue)?|padj|fdr|entrez.*|gweight"
+    r"|t \d+|temp(erature)?|cycle nr|time|total|sum|mean|average",
 )
 NOTE = _any(r"(notes?|comments?|remarks?|description|flags?)")
 UNIT_FIELD = _any(r"((result|get) )?units?( of measure\w*)?|uom")
@@ -90,6 +92,7 @@ COUNTER_FLAG = _any(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")  # H
 # Variables in npz and mat files, and keys in JSON.
 MATRIX_VARIABLE = _any(r"x|data|values|matrix|fea|features|spectra|counts")
 FEATURE_VARIABLE = _any(FEATURE_ID.pattern, r"(feature|var|gene) ?names|columns|wl|axis")
+NESTED_VALUE = _any(r"(?:values|features|results|measurements|fields)\.(.+?)(?:\.value)?")
 RECORDS_KEY = _any(r"items|rows|records|results|data|samples|values?")
 
 # The columns of a long table, best first.
@@ -127,6 +130,7 @@ FEATURE_LABEL = _any(
     r"glucose|lactate|urea|creatinine|albumin|cholesterol|sodium|potassium|calcium|bilirubin|alt"
     r"|ast|crp|alanine|glutamine|glutamate|citrate|pyruvate|tp53|brca\d|egfr|myc|gapdh|actb|kras",
 )
+WELL = re.compile(r"([A-P])(0?[1-9]|1\d|2[0-4])")
 SYMBOL = re.compile(r"([A-Z][A-Za-z]{1,6})(\d[A-Za-z\d]{0,4})?(-\w+)?")
 
 

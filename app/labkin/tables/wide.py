@@ -24,7 +24,8 @@ def arrange(outline: Outline, roles: Roles, body: Body, request: Request) -> Dra
     if roles.label is not None:
         draft.rows.labels = texts.pop(roles.label)
         draft.reading["id_column"] = names[roles.label]
-    fields = numbered([names[at] or f"column {at + 1}" for at in texts])
+    titles = [names[at].removeprefix(rules.EXPORT_METADATA) or f"column {at + 1}" for at in texts]
+    fields = numbered(titles)
     for name, cells in zip(fields, texts.values(), strict=True):
         draft.rows.fields[name] = typed_column(cells, decimal)
     if outline.header is not None:
@@ -38,7 +39,7 @@ def arrange(outline: Outline, roles: Roles, body: Body, request: Request) -> Dra
     lines = [outline.head.row(row) for row in outline.annotations]
     lines += [list(map(clean, line.cells)) for line in body.word_rows]
     _annotate_columns(draft, lines, roles, decimal)
-    if not request.options.data_row and not outline.measured:
+    if not (request.options.data_row or outline.measured or outline.whole):
         _drop_summaries(draft, leading or draft.rows.labels or [], request)
     if roles.samples_in == "columns":
         _move_sample_fields(draft, request, by_name=not outline.measured)
@@ -55,9 +56,10 @@ def _annotate_columns(
         at = roles.label or 0
         name = line[at] if at < len(line) and at in roles.texts else ""
         if roles.samples_in == "rows" and is_units(cells):
-            name, cells = "unit", [cell.strip("[]()") for cell in cells]
-        names.append(name or f"row {number}")
-        columns.append(typed_column(cells, decimal))
+            name, cells = "unit", [rules.UNIT_WRAPPING.sub(r"\1", cell) for cell in cells]
+        if name or not rules.MISSING.issuperset(filter(None, cells)):
+            names.append(name or f"row {number}")
+            columns.append(typed_column(cells, decimal))
     draft.columns.fields = dict(zip(numbered(names), columns, strict=True))
     if roles.samples_in == "rows" and (others := [name for name in names if name != "unit"]):
         draft.warn(

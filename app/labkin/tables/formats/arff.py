@@ -38,7 +38,7 @@ def read_arff(file: File, request: Request) -> Draft:
     # Blank lines stand in for the declarations, so that errors give the file's own line numbers.
     text = as_text(chain([[]] * start, [names], _rows(lines, start + 1, attributes)))
     request = request.assuming(samples_in="rows", layout="wide", decimal=".")
-    head = Head(text, request.options.model_copy(update={"data_row": start}))
+    head = Head(text, request, start)
     outline = Outline(head, 0, [], 1, names)
     outline.is_text[:] = [not attribute.numeric for attribute in attributes]
     return read_outlined(outline, request)

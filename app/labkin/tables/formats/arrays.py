@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from labkin.errors import InvalidInput
 from labkin.tables import rules
-from labkin.tables.cells import Notation, join_limits, parse_cells
+from labkin.tables.cells import Notation, parse_matrix
 from labkin.tables.draft import Axis, Draft, Request, as_floats
 from labkin.tables.metadata import unknown
 from labkin.tables.sources import File, Members, size_of
@@ -35,16 +35,8 @@ def from_lists(rows: Sequence[Any], request: Request) -> Draft:
     samples_in = request.options.samples_in or "rows"
     request.check_shape(len(rows), len(rows[0]), samples_in)
     notation = Notation(request.options.decimal, request.options.missing_values or ())
-    values, parts = np.empty((len(rows), len(rows[0]))), []
-
-    def place(column: int) -> str:
-        return f"Row {at + 1}, value {column + 1}"
-
-    for at, row in enumerate(rows):
-        values[at], limits = parse_cells(row, place, notation)
-        if len(limits.rows):
-            parts.append(limits._replace(rows=limits.rows + at))
-    return Draft(values, limits=join_limits(parts), samples_in=samples_in)
+    values, limits = parse_matrix(rows, lambda row, at: f"Row {row + 1}, value {at + 1}", notation)
+    return Draft(values, limits=limits, samples_in=samples_in)
 
 
 def from_array(array: NDArray[Any], request: Request) -> Draft:

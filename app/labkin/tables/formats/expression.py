@@ -24,7 +24,7 @@ def read_gct(file: File, request: Request) -> Draft:
     request = request.assuming(samples_in="columns", layout="wide", id_column="1")
     request.check_shape(n_rows, n_columns, request.options.samples_in or "columns")
     first = 1 + n_column_fields
-    head = Head(Text(file, "\t"), request.options.model_copy(update={"data_row": 3 + first}))
+    head = Head(Text(file, "\t"), request, first)
     names = head.row(2)
     width = 1 + n_row_fields + n_columns
     if len(names) < width or any(names[width:]) or len(head.widths) <= 2 + first:
@@ -47,7 +47,7 @@ def read_geo(file: File, request: Request) -> Draft:
         if not line:
             raise InvalidInput("The GEO file has no !series_matrix_table_begin line.")
         lines += [line.decode()] if line.lstrip(b'"').startswith(b"!Sample_") else []
-    head = Head(Text(file, "\t", file.tell()), request.options)
+    head = Head(Text(file, "\t", file.tell()), request)
     if len(head.widths) < 2 or head.corners[1].startswith("!"):
         raise InvalidInput(
             "This GEO series matrix holds no values, as is usual for sequencing. "

@@ -12,7 +12,7 @@ from labkin.errors import InvalidInput
 from labkin.tables.body import Body
 from labkin.tables.cells import join_limits, parse_cells
 from labkin.tables.draft import Axis, Draft, Request
-from labkin.tables.grid import as_text, outline_of, read_outlined
+from labkin.tables.grid import outline_rows, read_outlined
 from labkin.tables.head import Outline
 from labkin.tables.roles import Roles
 from labkin.tables.sources import File
@@ -36,7 +36,7 @@ def from_frame(frame: Any, request: Request) -> Draft:
             names.insert(0, label(frame.index.name) or "index")
             columns.insert(0, frame.index.to_numpy())
             request = request.assuming(id_column=names[0])
-    return _from_columns(names, columns, request.assuming(samples_in="rows"))
+    return _from_columns(names, columns, request.assuming(samples_in="rows", layout="wide"))
 
 
 def _from_columns(names: list[str], columns: Sequence[Column], request: Request) -> Draft:
@@ -45,8 +45,7 @@ def _from_columns(names: list[str], columns: Sequence[Column], request: Request)
         raise InvalidInput("The table is empty.")
     count = min(200, max(4, _HEAD_CELLS // len(columns)))
     rows = zip(*(map(label, column[:count].tolist()) for column in columns), strict=True)
-    request = request.assuming(header_row=1, data_row=2, decimal=".")
-    outline = outline_of(as_text([names, *rows]), request)
+    outline = outline_rows(names, rows, request.assuming(decimal="."))
     outline.head.n_rows = len(outline.head.widths) - len(outline.rows) + len(columns[0])
     for at, column in enumerate(columns[: len(outline.names)]):
         if column.dtype.kind in "mM" or (column.dtype == object and outline.is_empty[at]):

@@ -1,7 +1,7 @@
 """JSON: labkin's own form, a list of rows, or records (one a line, or anywhere in a document)."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from labkin.errors import InvalidInput
@@ -43,21 +43,30 @@ def _load_line(line: bytes, number: int, depth: int) -> Any:
 
 def read_json(file: File, request: Request) -> Draft:
     document = load_document(file, request)
-    if isinstance(document, dict) and "values" in document and not _is_records(document["values"]):
+    if isinstance(document, dict) and "values" in document and _is_matrix(document["values"]):
         return _from_values(document, request)
     if isinstance(document, dict) and document.keys() == {"columns", "index", "data"}:  # pandas
         rows = zip(document["index"], document["data"], strict=True)
         document = [{"": at} | dict(zip(document["columns"], row, strict=True)) for at, row in rows]
     if isinstance(document, list) and not any(isinstance(one, dict) for one in document[:1]):
         return from_lists(document, request)
-    from labkin.tables.grid import as_text, outline_of, read_outlined
+    return _from_records(document, request)
 
-    request = request.assuming(header_row=1, data_row=2, samples_in="rows")
-    text = as_text(record_rows(document, request))
+
+def _from_records(document: Any, request: Request) -> Draft:
+    from labkin.tables.grid import outline_rows, read_outlined
+
+    if not _is_keyed(document):  # pandas writes keyed objects either way round
+        request = request.assuming(samples_in="rows")
+    rows = record_rows(document, request)
     try:
-        return read_outlined(outline_of(text, request), request)
+        draft = read_outlined(outline_rows(next(rows), rows, request), request)
     except InvalidInput as error:
         raise InvalidInput(_by_record(error.detail), **error.extra) from None
+    nested = list(map(rules.NESTED_VALUE.fullmatch, draft.columns.labels or ()))
+    if all(nested):
+        draft.columns.labels = [name[1] for name in nested if name]
+    return draft
 
 
 def _by_record(detail: str) -> str:
@@ -77,6 +86,10 @@ def record_rows(document: Any, request: Request) -> Iterator[list[Any]]:
     return chain([names], rows)
 
 
+def _is_matrix(value: Any) -> bool:
+    return not isinstance(value, dict) and not _is_records(value)
+
+
 def _is_records(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(type(one) is dict for one in value)
 
@@ -89,15 +102,21 @@ def _find_records(document: Any) -> list[dict[str, Any]]:
     flat = flatten(document)
     lists = [path for path, value in flat.items() if _is_records(value)]
     usual = [path for path in lists if rules.RECORDS_KEY.fullmatch(path.rpartition(".")[2])]
-    if len(lists) == 1 and any(rules.SAMPLE_ID[0].fullmatch(rules.plain(key)) for key in flat):
+    one_sample = any(
+        rules.SAMPLE_ID[0].fullmatch(rules.plain(key)) and type(value) is not list
+        for key, value in islice(flat.items(), 100)
+    )
+    if len(lists) == 1 and one_sample:
         return [document]  # one sample, with its results inside
     if len(found := usual or lists) == 1:
         return list(flat[found[0]])
     if found:
         raise InvalidInput(f"The JSON has several lists: {listed(found)}. Set `records_path`.")
-    if all(type(value) is dict for value in document.values()):
-        return [{"id": key} | value for key, value in document.items()]
-    if any(type(value) is list for value in document.values()):
+    if _is_keyed(document):
+        return [{"": key} | value for key, value in document.items()]
+    if columns := _as_columns(document):
+        return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+    if any(type(value) is list for value in document.values()) and not one_sample:
         raise InvalidInput(
             f'The JSON has no "values" and no list of records; its keys are {listed(list(flat))}. '
             "Set `records_path` if the table is inside one."
@@ -105,8 +124,31 @@ def _find_records(document: Any) -> list[dict[str, Any]]:
     return [document]
 
 
+def _is_keyed(document: Any) -> bool:
+    """Whether the document is an object of flat records, each under its label."""
+    records = list(document.values()) if isinstance(document, dict) else None
+    if not _is_records(records) or _as_columns(document):
+        return False
+    return not any(map(_is_records, flatten(document).values()))
+
+
+def _as_columns(document: dict[str, Any]) -> list[list[Any]]:
+    """The columns of an object of lists, or of objects keyed by row number; else none."""
+    columns = [
+        list(one.values())
+        if type(one) is dict and list(one) == list(map(str, range(len(one))))
+        else one
+        for one in document.values()
+    ]
+    same = all(type(one) is list and len(one) == len(columns[0]) for one in columns)
+    return columns if same and columns[0] and len(columns) > 1 else []
+
+
 def _unnest(record: dict[str, Any]) -> list[dict[str, Any]]:
-    """A sample that holds a list of results becomes one record a result."""
+    """A list of numbers is spread over columns, and a list of results over records."""
+    for key in [key for key, value in record.items() if type(value) is list]:
+        if rules.MATRIX_VARIABLE.fullmatch(key) and not _is_records(record[key]):
+            record |= {f"values.{at}": cell for at, cell in enumerate(record.pop(key))}
     nested = [key for key, value in record.items() if type(value) is list and _is_records(value)]
     if len(nested) != 1:
         return [record]

@@ -1,0 +1,89 @@
+"""Plate readers' grids, lettered down and numbered across: each well is a sample."""
+
+from collections.abc import Iterator
+from string import ascii_uppercase
+from typing import NamedTuple
+
+import numpy as np
+
+from labkin.errors import InvalidInput
+from labkin.tables.cells import NUMBER, WORD, parse_matrix, parse_text
+from labkin.tables.draft import Axis, Draft, Request
+from labkin.tables.head import Head, all_rows
+from labkin.tables.texts import typed_column
+
+_WIDTHS = (24, 12)
+
+
+class Grid(NamedTuple):
+    """One read of the plate, or one map of what is in it."""
+
+    name: str
+    cells: dict[str, str]
+
+
+def is_plate(head: Head, request: Request) -> bool:
+    options = request.options
+    if options.layout or options.samples_in:
+        return options.layout == "plate"
+    numbered = np.flatnonzero((head.values[:-2, :30] == min(_WIDTHS)).any(axis=1))
+    if head.widths.max() > 4 * max(_WIDTHS):
+        return False
+    return any(_numbering(head.row(row), head.row(row + 1)) for row in numbered[:50].tolist())
+
+
+def _numbering(cells: list[str], below: list[str]) -> range | None:
+    """The columns headed 1 to 12 or 1 to 24, if row A lies below them."""
+    numbers = [cell.lstrip("0") for cell in cells] + [""]
+    start = numbers.index("1") if "1" in numbers else 0
+    for width in _WIDTHS if start and below[start - 1 : start] == ["A"] else ():
+        if numbers[start : start + width] == [str(at + 1) for at in range(width)]:
+            return None if numbers[start + width].isdigit() else range(start, start + width)
+    return None
+
+
+def _grids(rows: list[list[str]]) -> Iterator[Grid]:
+    """A lettered row may have a line for each of several reads, named after its last well."""
+    title, at = "", 0
+    while (at := at + 1) < len(rows):
+        if not (columns := _numbering(rows[at - 1], rows[at])):
+            title = " ".join(filter(None, rows[at - 1]))
+            continue
+        reads: dict[str, dict[str, str]] = {}
+        letter = ""
+        while at < len(rows):
+            cells = rows[at] + [""] * (columns.stop + 1)
+            mark, read = cells[columns.start - 1], cells[columns.stop]
+            if not (len(mark) == 1 and mark in ascii_uppercase) and (mark or not read):
+                break
+            letter = mark or letter
+            wells = {f"{letter}{n}": cells[column] for n, column in enumerate(columns, 1)}
+            reads.setdefault(read, {}).update(wells)
+            at += 1
+        yield from (Grid(read or title or "value", wells) for read, wells in reads.items())
+        title = ""
+
+
+def read_plate(head: Head, request: Request) -> Draft:
+    grids = list(_grids([cells for _, cells in all_rows(head.text, head.text.start, request)]))
+    wells = list(dict.fromkeys(well for grid in grids for well, cell in grid.cells.items() if cell))
+    reads, samples = [], Axis(wells)
+    for grid in grids:
+        kinds = [parse_text(cell, head.notation)[0] for cell in grid.cells.values()]
+        if kinds.count(WORD) > kinds.count(NUMBER):
+            samples.fields[grid.name] = typed_column([grid.cells.get(well, "") for well in wells])
+        else:
+            reads.append(grid)
+    if not reads:
+        raise InvalidInput(
+            "No plate of numbers was found: rows from A under columns 1 to 12 or 24."
+        )
+    request.limits.check_shape(len(wells), len(reads))
+    rows = [[grid.cells.get(well) for grid in reads] for well in wells]
+    values, limits = parse_matrix(
+        rows, lambda row, at: f"Well {wells[row]} of {reads[at].name!r}", head.notation
+    )
+    draft = Draft(values, samples, Axis([grid.name for grid in reads]), limits)
+    draft.reading["layout"] = "plate"
+    draft.warn("plate", "Each well is a sample and each grid a feature; layout=wide changes that.")
+    return draft
