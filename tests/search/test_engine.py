@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from labkin.errors import InvalidInput
+from labkin.errors import InvalidInput, TooLarge
+from labkin.search import components
 from labkin.search.engine import Engine
 from labkin.search.options import Options
 from tests.shared import benchmark_set
@@ -309,6 +310,26 @@ def test_pca_chooses_among_principal_components(name, extra):
     np.testing.assert_array_equal(hits.rows, rows)
     np.testing.assert_allclose(hits.distances, distances[rows], rtol=1e-6)
     assert check(engine, values, q, Options(basis="pca")).exact
+
+
+def test_too_many_components_are_refused(monkeypatch):
+    monkeypatch.setattr(components, "MAX_COMPONENTS", 5)
+    with pytest.raises(TooLarge, match="6 principal components"):
+        Engine(prepared("tiny")[0]).search(np.ones(6), Options(basis="pca", dims=2))
+
+
+def test_a_query_or_filter_of_the_wrong_length_is_refused():
+    engine = prepared("tiny")[1]
+    with pytest.raises(InvalidInput, match="7 values"):
+        engine.search(np.ones(7), Options())
+    with pytest.raises(InvalidInput, match="3 of 20"):
+        engine.search(np.ones(6), Options(), allowed=np.ones(3, bool))
+
+
+def test_a_filter_that_keeps_only_distant_samples():
+    values, engine = prepared("steep")
+    q = values[values[:, 0].argmin()].astype(np.float64)
+    check(engine, values, q, Options(), allowed=values[:, 0] > 1)
 
 
 def test_threads_search_while_another_prepares():

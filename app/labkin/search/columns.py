@@ -27,7 +27,7 @@ class ColumnCodes(NamedTuple):
     codes: Codes  # (features, samples rounded up to LANES)
     middle: Floats
     step: Floats
-    norms: Floats  # (4, samples): |x|, |x / step|, and what the codes miss in the 2-norm and the 1-norm
+    norms: Floats  # (4, samples): |x|, |x / step|, and the 2-norm and 1-norm of what codes miss
 
     @classmethod
     def empty(cls, n_samples: int, grid: Grid) -> "ColumnCodes":

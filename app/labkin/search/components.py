@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from labkin.errors import TooLarge
 from labkin.search.arrays import Floats, Indices, blocks
 from labkin.search.samples import Samples
 
+MAX_COMPONENTS = 10_000  # the time to find them all grows as the cube of their number
 _NEGLIGIBLE = 1e-13  # of the largest eigenvalue: below it lies only the rounding of the product
 
 
@@ -21,6 +23,11 @@ class Rotation(NamedTuple):
     def of(cls, samples: Samples, columns: Indices | None) -> "Rotation":
         moments = samples.moments
         mean = moments.mean if columns is None else moments.mean[columns]
+        if (rank := min(len(samples.live_rows), len(mean))) > MAX_COMPONENTS:
+            raise TooLarge(
+                f"basis=pca would need {rank:,} principal components, and computes at most "
+                f"{MAX_COMPONENTS:,}; use basis=features, or search fewer features."
+            )
         centered = samples.take(samples.live_rows, columns) - mean
         centered /= max(centered.max(initial=0), -centered.min(initial=0)) or 1
         return cls(mean, _all_axes(centered), columns)

@@ -8,6 +8,7 @@ from labkin.errors import InvalidInput
 from labkin.search.arrays import Floats, Indices, Mask, blocks
 from labkin.search.distances import LARGEST, NO_KERNEL, SAFE_HIGH, SQUARES, Distance, normalized
 from labkin.search.explanation import Explanation, Trace, weightiest
+from labkin.search.hits import Hits
 from labkin.search.options import Options
 from labkin.search.rescoring import rescore, settle
 from labkin.search.rows import NO_BOUNDS
@@ -36,11 +37,14 @@ class Search:
         self.q = q
         self.target = _direction_of(q, distance, options) if distance.angular else q
         self.sign = 1.0 if options.direction == "nearest" else -1.0
-        self.k = min(int(options.k), len(samples)) + (0 if exclude is None else len(exclude)) or 1
+        self.k = min(int(options.k), len(samples) + 1) + (0 if exclude is None else len(exclude))
         self.ceiling = math.inf if options.radius is None else self._key_of(float(options.radius))
         self.limit = self.ceiling if self.sign > 0 else math.inf
         self.scale = 1.0  # turns the stages' bounds into keys
         self.n_undefined = 0
+        self.priorities: Floats | None = None  # of `columns`, if they were chosen by priority
+        # With a larger k, finding a threshold costs as much as it saves.
+        self.selective = 8 * self.k <= max(len(samples.base), 512)
 
     def candidates(self) -> Indices:
         """The allowed rows of the base."""
@@ -93,9 +97,12 @@ class Search:
         self.note("exact", len(self.q), 0, min(len(rows), self.options.k))
         return self._settled(rows, keys)
 
-    def explanation(self, rows: Indices) -> Explanation | None:
-        if (trace := self.trace) is None:
-            return None
+    def hits(self, bounded: tuple[Indices, Floats] | None, exact: bool) -> Hits:
+        distances, rows = self.finish(bounded)
+        told = self._explanation(self.trace, rows) if self.trace else None
+        return Hits(distances, rows, exact, len(self.q), self.n_undefined, told)
+
+    def _explanation(self, trace: Trace, rows: Indices) -> Explanation:
         whole = self.samples.base.nbytes + self.samples.tail.nbytes
         share = min(1.0, trace.nbytes / (whole or 1))
         found = self.samples.take(rows, self.columns)
@@ -108,10 +115,11 @@ class Search:
         self, values: Floats, allowed: Mask, rows: Indices, bounds: Floats, final: bool
     ) -> tuple[Indices, Floats, Floats]:
         columns = _ALL_COLUMNS if self.columns is None else self.columns
+        n_seeds = 2 * self.k if final or self.selective else 0
         rows, bounds, keys, self.limit, n_scored = rescore(
-            *(values, self.target, columns, allowed, self.distance.form, self.sign, self.k),
-            *(self.ceiling, rows, bounds, self.scale, self.limit, final),
-        )
+            values, self.target, columns, allowed, self.distance.form, self.sign, self.k,
+            self.ceiling, rows, bounds, self.scale, self.limit, n_seeds, final,
+        )  # fmt: skip
         if self.trace:
             self.trace.nbytes += n_scored * len(self.q) * values.itemsize
         return rows, bounds, keys
@@ -127,9 +135,7 @@ class Search:
             defined, fast = self._measure(rows[doubtful]), distances[doubtful]
             if (radius := self.options.radius) is not None:
                 # A distance that one answer reported is within that radius in the next.
-                defined[(fast == radius) & (defined > radius) & (defined < radius * 1.000001)] = (
-                    radius
-                )
+                defined[(fast == radius) & np.isclose(defined, radius, 1e-6, 0)] = radius
             distances[doubtful] = defined
         return self._ranked(distances, rows)
 
@@ -142,7 +148,7 @@ class Search:
 
     def _ranked(self, distances: Floats, rows: Indices) -> tuple[Floats, Indices]:
         k, radius = self.options.k, self.options.radius
-        self.n_undefined += np.count_nonzero(np.isnan(distances))
+        self.n_undefined += int(np.isnan(distances).sum())
         kept = (distances <= (math.inf if radius is None else radius)).nonzero()[0]
         keys = self.sign * distances[kept]
         if len(kept) > 4 * k:

@@ -1,21 +1,24 @@
 """The search engine: turns options into searches, and runs each through its stages."""
 
+import threading
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from labkin.errors import InvalidInput
 from labkin.search.arrays import Floats, Indices, Mask
 from labkin.search.components import Rotation
-from labkin.search.distances import NO_KERNEL, Distance
+from labkin.search.costs import predicted_seconds
 from labkin.search.driver import Search
-from labkin.search.explanation import SHOWN, Trace
+from labkin.search.explanation import Trace
 from labkin.search.hits import Hits, best_of_groups
 from labkin.search.jit import warm
 from labkin.search.options import Metric, Options
-from labkin.search.priorities import highest
+from labkin.search.priorities import Moments, highest
 from labkin.search.samples import Samples
 from labkin.search.shelf import Shelf, family
 
@@ -23,7 +26,6 @@ __all__ = ["Engine", "Hits", "family", "warm"]
 
 _TOGETHER = 16  # queries whose weights stay in cache while the row codes stream past
 _FEW_EXCLUDED = 16
-_BYTES_PER_SECOND = 1e10  # on the slow side: a query that is thought short holds up others
 
 
 class Engine:
@@ -33,9 +35,11 @@ class Engine:
     """
 
     def __init__(self, values: Floats) -> None:
+        values = np.require(values, requirements=["C", "A", "E"])  # what the kernels take
         self._samples = Samples(values, values[:0])
         self._shelf = Shelf(values)
         self._rotated: dict[bytes | None, tuple[Rotation, Engine]] = {}
+        self._rotating = threading.Lock()
 
     def prepare(self, metric: Metric, path: Path | None = None) -> None:
         """Build this metric's stages, or map them from `path`. Answers stay the same."""
@@ -52,19 +56,9 @@ class Engine:
 
     def cost(self, options: Options) -> float:
         """A rough prediction of one query's time, in seconds."""
-        samples = self._samples
-        read = float(samples.base.nbytes + samples.tail.nbytes)
-        distance = Distance.of(options.metric, options.p, options.l, samples.width)
         stages = self._shelf.ready.get(family(options.metric))
-        if _on_components(options):
-            read *= 4 if None in self._rotated else 100 + min(len(samples), samples.width)
-        elif distance.form == NO_KERNEL or ((options.dims or options.explain) and self._unmeasured):
-            read *= 20
-        elif stages and options.epsilon is None and not (options.dims and distance.angular):
-            headed = stages.head and distance.p == 2 and not options.dims and options.c is None
-            read = samples.base.size * (0.1 if headed else 1) + samples.tail.nbytes
-        per_hit = 8 * samples.width * (20 if options.explain else 1)
-        return 2e-5 + (read + min(options.k, len(samples)) * per_hit) / _BYTES_PER_SECOND
+        measured, rotated = self._known_moments() is not None, None in self._rotated
+        return predicted_seconds(self._samples, stages, options, measured, rotated)
 
     def take(self, rows: Indices) -> Floats:
         return self._samples.take(np.asarray(rows, np.intp))
@@ -97,12 +91,12 @@ class Engine:
         Only `columns` count, only `allowed` rows that are not in `exclude` compete, and with
         `groups`, a code for each row, only the best row of each group does.
         """
-        q = np.ascontiguousarray(q, np.float64)
+        q = self._query(q)
         columns, allowed = self._columns(columns), self._allowed(allowed)
         if exclude is not None:
             exclude = np.asarray(exclude, np.intp)
             if len(exclude) > _FEW_EXCLUDED:
-                allowed = self._mask(allowed)
+                allowed = np.ones(len(self._samples), bool) if allowed is None else allowed.copy()
                 allowed[exclude], exclude = False, None
         if groups is None:
             return self._find(q, options, columns, allowed, exclude)
@@ -123,30 +117,22 @@ class Engine:
         groups: Indices | None = None,
     ) -> list[Hits]:
         """`search` for each query; `exclude` holds one row for each, or -1."""
-        own = [
-            None if exclude is None or exclude[i] < 0 else exclude[i : i + 1]
-            for i in range(len(queries))
-        ]
+        left_out = np.full(len(queries), -1) if exclude is None else exclude
+        own = (None if row < 0 else np.array([row]) for row in left_out)
+        asked = list(zip(queries, own, strict=True))
         stages = self._shelf.ready.get(family(options.metric))
-        plain = options == replace(
-            options, dims=None, basis="features", epsilon=None, explain=False
-        )
-        if not (stages and plain and columns is None and groups is None):
-            return [
-                self.search(
-                    q, options, columns=columns, allowed=allowed, exclude=row, groups=groups
-                )
-                for q, row in zip(queries, own, strict=True)
-            ]
+        special = options.dims, options.epsilon, options.explain or None, columns, groups
+        if not stages or any(setting is not None for setting in special):
+            alone = partial(self.search, columns=columns, allowed=allowed, groups=groups)
+            return [alone(q, options, exclude=row) for q, row in asked]
         allowed, found = self._allowed(allowed), []
-        for start in range(0, len(queries), _TOGETHER):
-            run = np.ascontiguousarray(queries[start : start + _TOGETHER], np.float64)
+        for start in range(0, len(asked), _TOGETHER):
             searches = [
-                Search(self._samples, q, options, None, allowed, row, None)
-                for q, row in zip(run, own[start : start + _TOGETHER], strict=True)
+                Search(self._samples, self._query(q), options, None, allowed, row, None)
+                for q, row in asked[start : start + _TOGETHER]
             ]
             for search, bounded in zip(searches, stages.narrow_together(searches), strict=True):
-                found.append(_hits(search, bounded, exact=True))
+                found.append(search.hits(bounded, exact=True))
         return found
 
     def _find(
@@ -158,26 +144,31 @@ class Engine:
         exclude: Indices | None,
     ) -> Hits:
         warm()
-        if _on_components(options):
+        if options.on_components:
             return self._find_on_components(q, options, columns, allowed, exclude)
         samples, trace = self._samples, Trace() if options.explain else None
         if columns is not None:
             q = q[columns]
         exact = options.dims is None or options.dims >= len(q)
-        if trace or not exact:
-            priorities = samples.moments.priorities(q, options.c, columns)
+        priorities = None
+        if options.dims and not exact:
+            moments = self._moments()
+            priorities = moments.priorities(q, options.c, columns)
+            chosen = highest(priorities, options.dims)
+            columns = chosen if columns is None else columns[chosen]
+            q, priorities = q[chosen], priorities[chosen]
             if trace:
-                top = highest(priorities, min(SHOWN, options.dims or SHOWN))
-                top = top[np.argsort(-priorities[top], kind="stable")]
-                trace.unit, trace.by_priority = samples.moments.unit, not exact
-                trace.show(top if columns is None else columns[top], priorities[top])
-            if options.dims and not exact:
-                chosen = highest(priorities, options.dims)
-                q, columns = q[chosen], chosen if columns is None else columns[chosen]
+                trace.rank("features", priorities, columns, moments.unit)
         if options.epsilon is not None:
             allowed = self._hypercube(q, options, columns, allowed, trace)
         search = Search(samples, q, options, columns, allowed, exclude, trace)
-        return _hits(search, self._narrow(search), exact)
+        search.priorities = priorities
+        bounded = self._narrow(search)
+        if trace and not trace.priorities:
+            moments = self._moments()
+            priorities = moments.priorities(q, options.c, columns)
+            trace.rank("features", priorities, columns, moments.unit, followed=False)
+        return search.hits(bounded, exact)
 
     def _narrow(self, search: Search) -> tuple[Indices, Floats] | None:
         stages = self._shelf.ready.get(family(search.options.metric))
@@ -218,20 +209,33 @@ class Engine:
         return hits._replace(exact=False, explanation=told)
 
     def _rotation(self, columns: Indices | None) -> tuple[Rotation, "Engine"]:
+        """An engine on the components; those of all features, and of the last subset, are kept."""
         key = None if columns is None else columns.tobytes()
-        found = self._rotated.get(key)
-        if found is None:
-            samples = self._samples
-            rotation = Rotation.of(samples, columns)
-            scores = rotation.scores(samples)
-            found = rotation, Engine(scores).amended(scores[:0], samples.live, samples.order)
-            kept = {None: self._rotated[None]} if None in self._rotated else {}
-            self._rotated = {**kept, key: found}
-        return found
+        if found := self._rotated.get(key):
+            return found
+        with self._rotating:
+            if not (found := self._rotated.get(key)):
+                samples = self._samples
+                rotation = Rotation.of(samples, columns)
+                scores = rotation.scores(samples)
+                found = rotation, Engine(scores).amended(scores[:0], samples.live, samples.order)
+                whole = [entry for entry in self._rotated.items() if entry[0] is None]
+                self._rotated = dict([*whole, (key, found)])
+            return found
 
-    @property
-    def _unmeasured(self) -> bool:
-        return "moments" not in vars(self._samples)
+    def _moments(self) -> Moments:
+        return self._known_moments() or self._samples.moments
+
+    def _known_moments(self) -> Moments | None:
+        stages = self._shelf.ready.get(family("euclidean"))
+        if stages and not self._samples.amended:
+            return stages.moments
+        return vars(self._samples).get("moments")
+
+    def _query(self, q: Floats) -> Floats:
+        if len(q) != self._samples.width:  # kernels check no bounds
+            raise InvalidInput(f"The query has {len(q)} values for {self._samples.width} features.")
+        return np.ascontiguousarray(q, np.float64)
 
     def _columns(self, columns: Indices | None) -> Indices | None:
         if columns is None:
@@ -243,17 +247,6 @@ class Engine:
         live = self._samples.live
         if allowed is None:
             return live
+        if len(allowed) != len(self._samples):
+            raise InvalidInput(f"The filter covers {len(allowed)} of {len(self._samples)} samples.")
         return np.ascontiguousarray(allowed) if live is None else allowed & live
-
-    def _mask(self, allowed: Mask | None) -> Mask:
-        return np.ones(len(self._samples), np.bool_) if allowed is None else allowed.copy()
-
-
-def _on_components(options: Options) -> bool:
-    return options.basis == "pca" and (options.dims is not None or options.epsilon is not None)
-
-
-def _hits(search: Search, bounded: tuple[Indices, Floats] | None, exact: bool) -> Hits:
-    distances, rows = search.finish(bounded)
-    told = search.explanation(rows)
-    return Hits(distances, rows, exact, len(search.q), int(search.n_undefined), told)

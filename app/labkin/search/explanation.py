@@ -6,6 +6,7 @@ import numpy as np
 
 from labkin.search.arrays import Floats, Indices
 from labkin.search.options import Basis
+from labkin.search.priorities import highest
 
 SHOWN = 10  # priorities, and dimensions for each neighbour
 
@@ -41,7 +42,6 @@ class Trace:
 
     def __init__(self) -> None:
         self.basis: Basis = "features"
-        self.unit = 1.0  # whose square the priorities are in
         self.priorities: list[Priority] = []
         self.by_priority = False
         self.steps: list[Step] = []
@@ -53,19 +53,26 @@ class Trace:
             dimensions += self.steps.pop().dimensions
         self.steps.append(Step(stage, dimensions, int(left)))
 
-    def read_by_priority(self, basis: Basis, dimensions: Indices, priorities: Floats) -> None:
-        self.basis, self.by_priority = basis, True
-        self.show(dimensions, priorities)
-
-    def show(self, dimensions: Indices, priorities: Floats) -> None:
-        leading = zip(dimensions[:SHOWN].tolist(), priorities[:SHOWN].tolist(), strict=True)
-        self.priorities = [Priority(at, value * self.unit * self.unit) for at, value in leading]
+    def rank(
+        self,
+        basis: Basis,
+        priorities: Floats,
+        named: Indices | None,
+        unit: float,
+        followed: bool = True,
+    ) -> None:
+        """Keep the first ranking that the query used; `priorities` are in squared `unit`s."""
+        if not self.priorities:
+            self.basis, self.by_priority = basis, followed
+            self.priorities = [Priority(at, v * unit * unit) for at, v in _top(priorities, named)]
 
 
 def weightiest(shares: Floats, columns: Indices | None) -> list[Contribution]:
     """The dimensions with the largest shares in one distance."""
-    top = np.argpartition(-shares, min(SHOWN, len(shares)) - 1)[:SHOWN]
-    top = top[np.lexsort((top, -shares[top]))]
-    top = top[shares[top] > 0]
-    named = top if columns is None else columns[top]
-    return list(map(Contribution, named.tolist(), shares[top].tolist()))
+    return [Contribution(at, share) for at, share in _top(shares, columns) if share > 0]
+
+
+def _top(values: Floats, named: Indices | None) -> list[tuple[int, float]]:
+    top = highest(values, SHOWN)
+    top = top[np.argsort(-values[top], kind="stable")]
+    return [(int(at if named is None else named[at]), float(values[at])) for at in top]

@@ -19,12 +19,13 @@ from labkin.search.simd import LANES
 _ENDS = 15, 79, 271  # where each run of components ends: the boxes, then one and three cache lines
 _JUDGES, _PROBES = 1024, 32  # held-out samples, on which a head must prove its worth
 _FETCH = 96  # the cost in bytes of reaching one scattered sample
-_SPARSE = 16  # boxes do not pay when a filter keeps under one sample in so many
+_SPARSE = 8  # boxes do not pay when a filter keeps under one sample in so many
 
 
 class Head(NamedTuple):
     axes: Floats
     variance: Floats  # of the boxes' components
+    c: float
     boxes: Boxes
     runs: list[RowCodes]  # the first stands in for the boxes under a sparse filter
 
@@ -42,23 +43,21 @@ class Head(NamedTuple):
                 run.put(block, *grid.encode(part[block]), squares[block], before, after)
         leading = scores[:, : ends[0]]
         boxes = Boxes.around(np.column_stack([leading, rests[0]]))
-        return cls(axes, leading.var(axis=0, dtype=np.float64), boxes, runs)
+        variance = leading.var(axis=0, dtype=np.float64)
+        return cls(axes, variance, default_c(variance), boxes, runs)
 
-    def narrow(self, search: Search, point: Floats, squares: float) -> tuple[Indices, Floats]:
-        c, slack = default_c(self.variance), rounding(len(point))
-        scores, order, priorities = project(self.axes, point, self.variance, c)
-        if search.count_candidates() * _SPARSE < len(search.samples.base):
-            rows, bounds, runs = search.candidates(), NO_BOUNDS, self.runs
-        else:
-            query = scores[0], order, squares, search.sign, slack, search.allowed
-            n_best = 4 + 8 * search.k // LANES
-            rows, bounds, seeded = box_bounds(*self.boxes, *query, np.inf, n_best)
-            search.tighten(rows, bounds)
-            rows, bounds, cells = box_bounds(*self.boxes, *query, search.reach(), 0)
-            runs = self.runs[1:]
-            if search.trace:
-                search.trace.read_by_priority("pca", order[:-1], priorities)
-                search.note("boxes", len(order) - 1, 4 * (seeded + cells), len(rows))
+    def narrow(
+        self, search: Search, point: Floats, squares: float, unit: float
+    ) -> tuple[Indices, Floats]:
+        slack = rounding(len(point))
+        scores, order, priorities = project(self.axes, point, self.variance, self.c)
+        boxed = None
+        if search.count_candidates() * _SPARSE >= len(search.samples.base):
+            boxed = self._search_boxes(search, scores[0], order, squares, slack)
+        if boxed and search.trace:
+            search.trace.rank("pca", priorities, order, unit)
+        rows, bounds = boxed or (search.candidates(), NO_BOUNDS)
+        runs = self.runs[1:] if boxed else self.runs
         own = np.array([squares])
         for run in runs:
             count = len(rows)
@@ -67,6 +66,20 @@ class Head(NamedTuple):
             search.note("components", len(run.step), count * len(run.step), len(rows))
             if len(rows) <= 3 * search.k:
                 break
+        return rows, bounds
+
+    def _search_boxes(
+        self, search: Search, scores: Floats, order: Indices, squares: float, slack: float
+    ) -> tuple[Indices, Floats] | None:
+        """None if the likeliest boxes give no threshold, as when a filter has emptied them."""
+        query = *self.boxes, scores, order, squares, search.sign, slack, search.allowed
+        n_best = 4 + 8 * search.k // LANES
+        rows, bounds, seeded = box_bounds(*query, np.inf, n_best)
+        search.tighten(rows, bounds)
+        if search.limit == np.inf:
+            return None
+        rows, bounds, cells = box_bounds(*query, search.reach(), 0)
+        search.note("boxes", len(self.variance), 4 * (seeded + cells), len(rows))
         return rows, bounds
 
 

@@ -46,7 +46,7 @@ def _inner(function: Function, fastmath: set[str]) -> Function:
 
 
 # A subtraction that is never regrouped: centring must come before anything else.
-difference = _inner(lambda value, center: value - center, set())
+difference: Callable[[float, float], float] = _inner(lambda value, center: value - center, set())
 
 
 def warm() -> None:

@@ -43,6 +43,11 @@ class Options:
                 _check_number(name, value, least)
         self._check_combination()
 
+    @property
+    def on_components(self) -> bool:
+        """Without `dims` or `epsilon`, components give the same answer as features."""
+        return self.basis == "pca" and (self.dims is not None or self.epsilon is not None)
+
     def _check_combination(self) -> None:
         metric = self.metric
         if self.p is not None and metric not in ("minkowski", "ul"):
@@ -67,5 +72,9 @@ def _check_count(name: str, value: Any) -> None:
 
 
 def _check_number(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, Real) or not least <= float(value) < math.inf:
+    try:
+        valid = isinstance(value, Real) and least <= float(value) < math.inf
+    except OverflowError:
+        valid = False
+    if not valid:
         raise InvalidInput(f"{name} is {value!r}; give a finite number of at least {least}.")

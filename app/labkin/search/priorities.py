@@ -1,5 +1,6 @@
 """Dimensional choice: a dimension's priority for a query is `variance + C * |q - mean|`."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -27,7 +28,8 @@ class Moments(NamedTuple):
             np.maximum(high, block.max(axis=0, initial=-np.inf), out=high)
             count += len(block)
         if not count:
-            return cls(*np.zeros((4, width)), 1.0)  # type: ignore[call-arg]
+            zeros = np.zeros(width)
+            return cls(zeros, zeros, zeros, zeros, 1.0)
         middle = low / 2 + high / 2
         unit = float(power_of_two((high - middle).max()))
         sums, squares = np.zeros((2, width))
@@ -57,7 +59,7 @@ class Moments(NamedTuple):
 
 def default_c(variance: Floats) -> float:
     """Twice the typical spread: rescaling the data then changes no ranking."""
-    return 2 * float(variance.sum() / len(variance)) ** 0.5
+    return 2 * math.sqrt(variance.sum() / len(variance))
 
 
 def highest(priorities: Floats, count: int) -> Indices:

@@ -40,7 +40,7 @@ def _gaps(row: Floats, q: Floats, form: int) -> float:
         for j in range(len(q)):
             total += abs(row[j] - q[j])
     else:
-        bits = 0  # positive floats order as their bits do, and an integer maximum vectorises
+        bits = np.int64(0)  # sizes order as their bits do, and an integer maximum vectorises
         for j in range(len(q)):
             bits = max(bits, np.float64(abs(row[j] - q[j])).view(np.int64))
         total = np.int64(bits).view(np.float64)
@@ -93,7 +93,7 @@ def lowest(bounds: Floats, rows: Indices, allowed: Mask, heap: Floats, found: In
     for i in range(size):
         heap[i], found[i] = np.inf, -1
     worst = np.float32(np.inf)
-    for i in range(len(bounds)):
+    for i in range(len(bounds) if size else 0):
         if bounds[i] < worst and (len(allowed) == 0 or allowed[rows[i]]):
             _replace_worst(heap, found, size, np.float64(bounds[i]), i)
             worst = np.float32(heap[0])
@@ -115,7 +115,7 @@ def _fetch(values: Floats, row: int, columns: Indices) -> None:
 
 
 _QUERY = array(float64), array(intp), array(boolean), intp, float64, intp, float64
-_CANDIDATES = array(intp), array(float32), float64, float64, boolean
+_CANDIDATES = array(intp), array(float32), float64, float64, intp, boolean
 
 
 @kernel(*((array(dtype, 2), *_QUERY, *_CANDIDATES) for dtype in (float32, float64)))
@@ -132,9 +132,10 @@ def rescore(
     bounds: Floats,
     scale: float,
     limit: float,
+    n_seeds: int,
     final: bool,
 ) -> tuple[Indices, Floats, Floats, float, int]:
-    """Lower `limit`, the key that k samples are known to reach, by scoring the best bounds.
+    """Lower `limit`, the key that k samples are known to reach, by scoring `n_seeds` best bounds.
 
     Returns the rows that can still win, their bounds, their keys, the limit and the number scored.
     Only if `final` are all of them scored, and keys given in place of bounds; a NaN key is left to
@@ -142,7 +143,7 @@ def rescore(
     Empty `columns`, `allowed` or `bounds` mean that there are none.
     """
     count, width = len(rows), len(q)
-    seeds = np.empty(min(2 * k, len(bounds)), np.intp)
+    seeds = np.empty(min(n_seeds, len(bounds)), np.intp)
     lowest(bounds, rows, allowed, np.empty(len(seeds), np.float64), seeds)
     size = min(k, count + 1)
     heap, owners = np.empty(size, np.float64), np.empty(size, np.intp)

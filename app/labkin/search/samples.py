@@ -26,6 +26,10 @@ class Samples:
     def width(self) -> int:
         return int(self.base.shape[1])
 
+    @property
+    def amended(self) -> bool:
+        return bool(len(self.tail)) or self.live is not None or self.order is not None
+
     def take(self, rows: Indices, columns: Indices | None = None) -> Floats:
         if not len(self.tail):
             return _cells(self.base, rows, columns)
@@ -61,4 +65,4 @@ class Samples:
 def _cells(values: Floats, rows: Indices, columns: Indices | None) -> Floats:
     if columns is None:
         return values[rows]
-    return values.reshape(-1).take(rows[:, None] * values.shape[1] + columns)
+    return np.asarray(values.reshape(-1).take(rows[:, None] * values.shape[1] + columns))

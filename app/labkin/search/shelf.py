@@ -14,6 +14,7 @@ from labkin import arrayfile
 from labkin.errors import Damaged
 from labkin.search.arrays import Floats
 from labkin.search.boxes import Boxes
+from labkin.search.building import build
 from labkin.search.columns import ColumnCodes
 from labkin.search.distances import CORRELATION, COSINE, SQUARES
 from labkin.search.head import Head
@@ -22,7 +23,7 @@ from labkin.search.priorities import Moments
 from labkin.search.rows import RowCodes
 from labkin.search.stages import Stages
 
-_VERSION = 1  # raise it whenever a stage's arrays change their meaning
+_VERSION = 2  # raise it whenever a stage's arrays change their meaning
 _FORMS = {"minkowski": SQUARES, "cosine": COSINE, "correlation": CORRELATION}
 _PARTS: dict[str, Any] = {
     part.__name__: part for part in (Stages, Moments, ColumnCodes, RowCodes, Head, Boxes)
@@ -48,7 +49,7 @@ class Shelf:
             stamp = self._stamp(name) if path else None
             stages = _load(path, stamp) if path else None
             if stages is None:
-                stages = Stages.build(self._values, _FORMS[name])
+                stages = build(self._values, _FORMS[name])
                 if stages and path:
                     _save(path, stages, stamp)
             self.ready[name] = stages
