@@ -1,6 +1,7 @@
 """What workers do between jobs. Any number may do the same chore at once."""
 
 from labkin.errors import Damaged
+from labkin.lims.webhooks import Sender
 from labkin.service.catalog import Catalog
 from labkin.service.loops import Loops
 from labkin.store import Store, access, compaction, jobs
@@ -15,6 +16,7 @@ class Chores:
     def schedule(self, loops: Loops) -> None:
         loops.every(0.5, self.recover_jobs)
         loops.every(0.25, self.compact)
+        loops.every(0.25, Sender(self._store.database).send_due)
         loops.every(1, self.sweep_files)
         loops.every(3600, self.forget_receipts)
 

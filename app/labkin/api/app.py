@@ -5,12 +5,12 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from labkin.api import datasets, health, jobs, keys, models, neighbors, problems, samples
+from labkin.api import datasets, health, jobs, keys, models, neighbors, problems, samples, webhooks
 from labkin.api.gate import Gate
 from labkin.service.server import Server
 
 # Routes are tried in order, so the busiest come first.
-RESOURCES = (neighbors, datasets, samples, models, jobs, keys, health)
+RESOURCES = (neighbors, datasets, samples, models, jobs, keys, webhooks, health)
 
 
 def create_app(server: Server) -> FastAPI:

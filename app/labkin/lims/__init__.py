@@ -1,0 +1,1 @@
+"""Talking to a laboratory's other systems: importers that pull, and webhooks that push."""
