@@ -1,0 +1,163 @@
+"""What commands print: tables for people, JSON and CSV for programs.
+
+Results go to standard output; progress, warnings and errors go to standard error. Every text
+passes through `printable`, and none is read as markup.
+"""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import IntEnum
+from shutil import get_terminal_size
+from typing import Any, Literal
+
+import typer
+
+Row = Mapping[str, Any]
+
+
+class Exit(IntEnum):
+    """The exit codes other than 0."""
+
+    ERROR = 1
+    USAGE = 2
+    UNAVAILABLE = 3
+    FINDINGS = 4
+    INCONCLUSIVE = 5
+
+
+@dataclass(frozen=True)
+class Output:
+    """The form that `--json` or `--csv` asked for."""
+
+    format: Literal["text", "json", "csv"] = "text"
+
+    def show(
+        self, reply: Any, rows: Iterable[Row] | None = None, text: Callable[[], None] | None = None
+    ) -> None:
+        """Print `reply` as JSON, or its `rows` as CSV, or for people: by `text`, or as a table.
+
+        Without `rows`, the reply is its own row, or its own list of rows.
+        """
+        listed = rows if rows is not None else reply if isinstance(reply, list) else [reply]
+        if self.format == "json":
+            print(json.dumps(reply, indent=2))
+        elif self.format == "csv":
+            _csv(listed)
+        elif text:
+            text()
+        elif rows is None and isinstance(reply, Mapping):
+            fields({name: value for name, value in reply.items() if name != "warnings"})
+        else:
+            table(listed)
+        if isinstance(reply, Mapping):
+            warnings(reply)
+
+
+def printable(text: str) -> str:
+    """Control characters written out, so that a terminal shows them and does not obey them."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def say(text: str = "", *, err: bool = False, **style: Any) -> None:
+    """One line; `style` is that of `typer.style`."""
+    typer.secho(printable(text), err=err, **style)
+
+
+def warn(text: str) -> None:
+    say(f"Warning: {text}", err=True, fg="yellow")
+
+
+def warnings(reply: Row) -> None:
+    for warning in reply.get("warnings") or ():
+        warn(warning["detail"])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{cell(name)}: {cell(one)}" for name, one in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(cell, value))
+    return "" if value is None else printable(str(value))
+
+
+def fields(record: Row) -> None:
+    """Names and values, a pair a line; empty values are left out."""
+    shown = {cell(name): text for name, value in record.items() if (text := cell(value))}
+    width = max(map(len, shown), default=0)
+    for name, text in shown.items():
+        typer.echo(f"  {typer.style(name.ljust(width), dim=True)}  {text}")
+
+
+def table(rows: Iterable[Row], empty: str = "None.") -> None:
+    """Aligned columns, none cut short. Those that a terminal has no room for are left out."""
+    from rich.cells import cell_len
+
+    rows = list(rows)
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    room = get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    columns: list[list[str]] = []
+    for name in names:
+        texts = [cell(name), *(cell(row.get(name)) for row in rows)]
+        width = max(map(cell_len, texts))
+        if (room := room - width - 2) < 0 and len(columns) >= 3:
+            break
+        numeric = all(type(row.get(name)) in (int, float, type(None)) for row in rows)
+        gaps = (" " * (width - cell_len(text)) for text in texts)
+        pairs = zip(texts, gaps, strict=True)
+        columns.append([gap + text if numeric else text + gap for text, gap in pairs])
+    header, *lines = ["  ".join(("", *line)).rstrip() for line in zip(*columns, strict=True)] or [
+        f"  {empty}"
+    ]
+    typer.echo("\n".join([typer.style(header, dim=True), *lines]))
+    if hidden := len(names) - len(columns):
+        say(f"  and {counted(hidden, 'more column')}, which --csv and --json show", dim=True)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[..., None]]:
+    """Yields `update(done, total, label=None)`. The bar shows on a terminal, and then goes."""
+    if not sys.stderr.isatty():
+        yield lambda *_, **__: None
+        return
+    from rich.console import Console
+    from rich.progress import (
+        BarColumn,
+        Progress,
+        TaskProgressColumn,
+        TextColumn,
+        TimeElapsedColumn,
+    )
+
+    text = TextColumn("{task.description}", markup=False)
+    columns = text, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(printable(label), total=None)
+
+        def update(done: float, total: float, label: str | None = None) -> None:
+            bar.update(task, completed=done, total=total, description=label and printable(label))
+
+        yield update
+
+
+def _csv(rows: Iterable[Row]) -> None:
+    from labkin.tables.export import records_to_csv
+
+    data = b"".join(records_to_csv(rows))
+    if sys.stdout.isatty():
+        for line in data.decode().splitlines():
+            say(line)
+    else:
+        typer.echo(data, nl=False)
