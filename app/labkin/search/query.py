@@ -61,6 +61,9 @@ class Features:
         """One query: values in the dataset's order or by name, as text or as Python objects."""
         if isinstance(q, str):
             q = _split(q)
+        elif not isinstance(q, np.ndarray) and hasattr(q, "__array__"):  # a data frame's row
+            labelled = hasattr(q, "to_dict") and list(q.index) != list(range(len(q)))
+            q = q.to_dict() if labelled else np.asarray(q)
         if isinstance(q, Mapping):
             names = [str(name) for name in q]
             row, limits = parse_row(list(q.values()), names)

@@ -120,10 +120,9 @@ def features(call: Call, name: str, limit: int, cursor: int | None) -> Document:
 def update(
     call: Call, name: str, metric: Metric | None, refresh_fill: bool, if_version: int | None
 ) -> Document:
-    if metric is None and not refresh_fill:
-        raise InvalidInput("Give a `metric`, or `refresh_fill`.")
-
     def plan(snapshot: Snapshot) -> Change:
+        if metric is None and not refresh_fill:
+            raise InvalidInput("Give a `metric`, or `refresh_fill`.")
         change = Change(snapshot, metric=metric, summary={"refresh_fill": refresh_fill})
         if refresh_fill:
             change.features = replace(snapshot.features, fill=Fill.fit(snapshot.stack.whole()))

@@ -57,10 +57,9 @@ def export(call: Call, name: str, ids: list[str] | None, filter: Filter | None) 
 def delete(
     call: Call, name: str, ids: list[str] | None, filter: Filter | None, if_version: int | None
 ) -> Document:
-    if not ids and not filter:
-        raise InvalidInput("Name the samples to delete, with `sample` or `filter`.")
-
     def plan(snapshot: Snapshot) -> Change:
+        if not ids and not filter:
+            raise InvalidInput("Name the samples to delete, with `sample` or `filter`.")
         stack = snapshot.stack
         rows = _chosen(stack, ids, filter)
         if len(rows) == snapshot.dataset.n_samples:
