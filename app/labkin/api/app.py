@@ -5,12 +5,13 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from labkin.api import datasets, health, jobs, keys, models, neighbors, problems, samples, webhooks
+from labkin.api import metrics, datasets, health, jobs, keys, models, neighbors, problems, samples, webhooks
+from labkin.api import page, views
 from labkin.api.gate import Gate
 from labkin.service.server import Server
 
 # Routes are tried in order, so the busiest come first.
-RESOURCES = (neighbors, datasets, samples, models, jobs, keys, webhooks, health)
+RESOURCES = (neighbors, datasets, samples, models, jobs, keys, webhooks, views, page, health, metrics)
 
 
 def create_app(server: Server) -> FastAPI:
@@ -22,6 +23,7 @@ def create_app(server: Server) -> FastAPI:
         redoc_url=None,
         static_url="/docs-static",
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # URLs hold sample values
     )
     app.state.server = server
     app.add_middleware(Gate, server=server)
