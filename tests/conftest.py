@@ -1,12 +1,38 @@
+import os
+
 import pytest
 
 from tests.servers import Labkin
 
+ON_SERVICES = "LABKIN_TEST_SERVICES" in os.environ  # .ci/services sets it
+
+
+def pytest_collection_modifyitems(config, items):
+    """On the real services run whatever depends on them; without them, all that can do without."""
+
+    def is_wanted(item):
+        if item.get_closest_marker("services"):
+            return ON_SERVICES
+        return not ON_SERVICES or "backing" in item.fixturenames
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
+
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def backing():
+    """Gives the settings of a fresh database, queue and file store: none for the built-in ones."""
+    if not ON_SERVICES:
+        return dict
+    from tests.services import Ports
+
+    return Ports.shared().fresh
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, backing):
     """One running service, which tests share; each works on datasets of its own."""
-    with Labkin(tmp_path_factory.mktemp("data")) as running:
+    with Labkin(tmp_path_factory.mktemp("data"), **backing()) as running:
         yield running
 
 

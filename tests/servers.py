@@ -42,36 +42,59 @@ def refused(response, status):
     return response.json()["detail"]
 
 
-class Labkin:
-    """`labkin serve` on a data folder; `settings` are named as in `Settings`."""
+def kill_tree(process):
+    """`kill -9` of a process and all that it started."""
+    if process.poll() is None:
+        root = psutil.Process(process.pid)
+        root.suspend()  # or it could start another meanwhile
+        for member in [root, *root.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+    process.wait()
 
-    def __init__(self, data_dir, *arguments, **settings):
+
+class Labkin:
+    """`labkin serve` on a data folder; `settings` are named as in `Settings`.
+
+    `variables` join its environment, and `log` is a file for its standard error.
+    """
+
+    def __init__(self, data_dir, *arguments, variables=(), log=None, **settings):
         self.data_dir = data_dir
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.arguments = arguments
-        settings = {"data_dir": data_dir, "api_key": KEY, "lease_seconds": 2} | settings
+        self.log = log
+        usual = {"data_dir": data_dir, "api_key": KEY, "lease_seconds": 2, "log_level": "warning"}
+        self.settings = settings = usual | settings
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("LABKIN_")}
         self.environment = inherited | {f"LABKIN_{k.upper()}": str(v) for k, v in settings.items()}
+        self.environment.update(variables)
         self.http = self.client(KEY)
 
     def client(self, key):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         return httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
 
-    def start(self):
-        command = [sys.executable, "-m", "labkin", "serve", "--port", str(self.port)]
-        self.process = subprocess.Popen([*command, *self.arguments], env=self.environment)
+    def spawn(self, *arguments, **options):
+        """Another `labkin` command, with this server's settings."""
+        command = [sys.executable, "-m", "labkin", *map(str, arguments)]
+        return subprocess.Popen(command, env=self.environment, **{"stderr": self.log} | options)
+
+    def launch(self):
+        self.process = self.spawn("serve", "--port", self.port, *self.arguments)
+        return self
+
+    def ready(self):
         eventually(self._is_ready, 240)
         return self
 
+    def start(self):
+        return self.launch().ready()
+
     def kill(self):
         """`kill -9` of the server and all that it started."""
-        root = psutil.Process(self.process.pid)
-        for process in [root, *root.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        self.process.wait()
+        kill_tree(self.process)
 
     def stop(self):
         self.process.terminate()

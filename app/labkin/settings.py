@@ -2,12 +2,26 @@
 
 import os
 from pathlib import Path
+from typing import Literal
 
 import psutil
-from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import (
+    ByteSize,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_SCHEMES = {
+    "database_url": ("postgresql://", "postgres://", "postgresql+psycopg://", "sqlite:///"),
+    "redis_url": ("redis://", "rediss://", "unix://"),
+    "storage_url": ("s3://",),
+}
 
 
 def _half_the_memory() -> ByteSize:
@@ -42,10 +56,27 @@ class Settings(BaseSettings):
     max_queued_jobs: PositiveInt = 1_000
     max_job_seconds: PositiveFloat = 3_600
     max_requests: PositiveInt = 512
+    max_stall_seconds: PositiveFloat = 60
 
     lease_seconds: PositiveFloat = 10
     stale_seconds: PositiveFloat = 30
     pending_seconds: PositiveFloat = 900
+
+    log_level: Literal["info", "warning", "error"] = "info"
+    log_format: Literal["json", "text"] | None = None  # by default text at a terminal, else JSON
+
+    @field_validator(*_SCHEMES)
+    @classmethod
+    def _has_known_scheme(cls, url: SecretStr | None, field: ValidationInfo) -> SecretStr | None:
+        schemes = _SCHEMES[str(field.field_name)]
+        if url and not url.get_secret_value().startswith(schemes):
+            raise ValueError(f"must start with {' or '.join(schemes)}")
+        return url
+
+    @property
+    def database_file(self) -> Path:
+        """SQLite's file, unless `database_url` is set."""
+        return self.data_dir / "labkin.db"
 
     @property
     def key_file(self) -> Path:

@@ -1,4 +1,4 @@
-"""Runs migrations inside the transaction that `Database.migrate` holds."""
+"""Runs migrations inside the transaction that `labkin.store.migration` is given."""
 
 from alembic import context
 

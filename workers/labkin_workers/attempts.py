@@ -1,6 +1,5 @@
 """One attempt at a job: claim it, keep its lease, run it in a child, and commit its outcome."""
 
-import logging
 import shutil
 import threading
 import time
@@ -13,14 +12,12 @@ from sqlalchemy.orm import Session
 
 from labkin.errors import LabkinError, TooLarge, Unavailable
 from labkin.service.child import Died, run_in_child
-from labkin.service.jobs import memory_needed
+from labkin.service.logs import logger
 from labkin.service.loops import Loops
-from labkin.service.memory import Memory
+from labkin.service.memory import Memory, memory_needed
 from labkin.store import Store, datasets, jobs
 from labkin.store.schema import Document, Job, Model, new_id
-from labkin_workers.tasks import Order, carry_out
-
-logger = logging.getLogger("labkin")
+from labkin_workers.orders import Order
 
 
 class _Stopped(Exception):
@@ -33,6 +30,10 @@ def run_job(store: Store, memory: Memory, stopping: threading.Event, id: str) ->
             job = jobs.claim(session, id, store.settings.lease_seconds)
         if job:
             Attempt(store, job, stopping).run(memory)
+            fields = {"job": id, "kind": job.kind, "attempt": job.attempt}
+            with store.database.read() as session:
+                status = session.get_one(Job, id).status
+            logger.info("An attempt ended.", extra={"fields": fields | {"status": status}})
 
 
 class Attempt:
@@ -59,7 +60,7 @@ class Attempt:
         except LabkinError as error:
             self._settle(partial(jobs.fail, cause=error.detail, status=error.status))
         except Exception as error:
-            logger.exception("Job %s failed unexpectedly.", self._job.id)
+            logger.exception("A job failed unexpectedly.", extra={"fields": {"job": self._job.id}})
             self._settle(partial(jobs.fail, cause=f"labkin failed: {error!r}", status=500))
         finally:
             heartbeat.stop()
@@ -74,7 +75,7 @@ class Attempt:
         pipeline = store.files.path(model.pipeline_file) if model else None
         with memory.reserve(memory_needed(dataset), None), store.scratch.path() as output:
             order = Order(job.kind, job.request, dataset, paths, pipeline, output)
-            result = run_in_child(partial(carry_out, order), store.settings, self._watch)
+            result = run_in_child(order.carry_out, store.settings, self._watch)
             if job.kind == "select":
                 self._commit_model(result, output)
             else:

@@ -1,10 +1,15 @@
 """What workers do between jobs. Any number may do the same chore at once."""
 
-from labkin.errors import Damaged
+import time
+
+from labkin.errors import Damaged, StorageFull
 from labkin.lims.webhooks import Sender
 from labkin.service.catalog import Catalog
+from labkin.service.logs import logger
 from labkin.service.loops import Loops
 from labkin.store import Store, access, compaction, jobs
+
+_REST_SECONDS = 60
 
 
 class Chores:
@@ -12,6 +17,8 @@ class Chores:
         self._store = store
         self._catalog = Catalog(store)
         self._stranded: set[str] = set()
+        self._resting: dict[str, float] = {}  # until when, for datasets that failed to compact
+        self._log_is_erased = False
 
     def schedule(self, loops: Loops) -> None:
         loops.every(0.5, self.recover_jobs)
@@ -29,25 +36,25 @@ class Chores:
             with database.write() as session:
                 for job in jobs.expired(session):
                     jobs.interrupt(session, job, "Its worker stopped answering.")
-        if queued and not queue.length():
-            for id in filter(self._stranded.__contains__, queued):  # seen so twice running
-                queue.send(id)
-            self._stranded = set(queued)
+        stranded = set(queued) - queue.waiting() if queued else set()
+        for id in sorted(stranded & self._stranded):  # seen so twice running
+            queue.send(id)
+        self._stranded = stranded
 
     def compact(self) -> None:
         self._catalog.refresh()
-        damage = None
         for dataset in self._catalog.datasets.values():
-            try:
-                compaction.compact(self._store, dataset)
-            except Damaged as error:  # one damaged dataset must not hold up the others
-                damage = error
-        if damage:
-            raise damage
+            if self._resting.get(dataset.id, 0) < time.monotonic():
+                try:
+                    compaction.compact(self._store, dataset)
+                except (Damaged, StorageFull, MemoryError):  # retrying at once would help no one
+                    logger.exception("Dataset %s cannot be compacted.", dataset.id)
+                    self._resting[dataset.id] = time.monotonic() + _REST_SECONDS
 
     def sweep_files(self) -> None:
         if self._store.files.sweep():
-            self._store.database.erase_log()
+            self._log_is_erased = False
+        self._log_is_erased = self._log_is_erased or self._store.database.erase_log()
         self._store.files.sweep_cache()
         self._store.scratch.sweep()
 

@@ -1,10 +1,11 @@
 """What a request passes before its body is read: the key, and room to serve it."""
 
+import asyncio
 from base64 import b64decode
 from contextlib import suppress
 
 from fastapi import Request
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from labkin.api.problems import report
 from labkin.errors import Busy, LabkinError
@@ -14,6 +15,14 @@ from labkin.service.server import Server
 
 _PUBLIC = {"/", "/health", "/ready", "/docs", "/openapi.json"}
 _PUBLIC_FOLDERS = ("/static/", "/docs-static/")
+_SMALL_BYTES = 1 << 20
+_GROWTH = 8  # a JSON body's memory once it is parsed, over its size
+
+
+class Stalled(LabkinError):
+    """The client stopped sending its body."""
+
+    status = 408
 
 
 class Gate:
@@ -22,7 +31,8 @@ class Gate:
     def __init__(self, app: ASGIApp, server: Server) -> None:
         self._app = app
         self._server = server
-        self._in_flight = 0
+        self._traffic = server.traffic
+        self._large_bodies: dict[int, int] = {}  # their sizes so far, by request
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or _is_public(scope["path"]):
@@ -31,20 +41,51 @@ class Gate:
             scope["call"] = self._admit(dict(scope["headers"]))
         except LabkinError as error:
             return await (await report(Request(scope), error))(scope, receive, send)
-        self._in_flight += 1
+        self._traffic.in_flight += 1
         try:
-            await self._app(scope, receive, send)
+            await self._app(scope, self._watched(receive, id(scope)), send)
         finally:
-            self._in_flight -= 1
+            self._traffic.in_flight -= 1
+            self._large_bodies.pop(id(scope), None)
 
     def _admit(self, headers: dict[bytes, bytes]) -> Call:
         call = Call(self._server, keys.authenticate(self._server, _secret(headers)))
-        settings = self._server.settings
-        if self._in_flight >= settings.max_requests:
-            raise Busy(settings.past("max_requests", f"{self._in_flight} requests are in flight"))
+        settings, in_flight = self._server.settings, self._traffic.in_flight
+        if in_flight >= settings.max_requests:
+            raise Busy(settings.past("max_requests", f"{in_flight} requests are in flight"))
         if idempotency_key := headers.get(b"idempotency-key"):
             call.receipt_id = keys.digest(f"{call.key.id}:{idempotency_key.hex()}")
         return call
+
+    def _watched(self, receive: Receive, request: int) -> Receive:
+        """`receive`, but it gives up on a client that stalls, and on too many large bodies."""
+        settings, size, more = self._server.settings, 0, True
+
+        async def watched() -> Message:
+            nonlocal size, more
+            try:
+                async with asyncio.timeout(settings.max_stall_seconds if more else None):
+                    message = await receive()
+            except TimeoutError:
+                cause = "Nothing was stored: the body paused for too many seconds"
+                raise Stalled(settings.past("max_stall_seconds", cause)) from None
+            size, more = size + len(message.get("body", b"")), message.get("more_body", False)
+            if size > _SMALL_BYTES:
+                self._make_room(request, min(size, settings.max_body_bytes))  # more goes to disk
+            return message
+
+        return watched
+
+    def _make_room(self, request: int, size: int) -> None:
+        """The oldest large body always goes on, so that a crowd of them still makes progress."""
+        bodies, settings = self._large_bodies, self._server.settings
+        bodies[request] = size
+        if (
+            request != next(iter(bodies))
+            and sum(bodies.values()) * _GROWTH > settings.memory_budget
+        ):
+            busy = "Other large requests hold the memory that this needs (try again shortly)"
+            raise Busy(settings.past("memory_budget", busy))
 
 
 def _is_public(path: str) -> bool:

@@ -11,10 +11,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from labkin.errors import LabkinError
+from labkin.service import logs
 
 MEDIA_TYPE = "application/problem+json"
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
     429: {"Retry-After": "1"},
     503: {"Retry-After": "1"},
 }
@@ -48,6 +50,8 @@ def problem(
 
 async def report(request: Request, error: Exception) -> Response:
     if isinstance(error, LabkinError):
+        if error.status >= 500:
+            request.scope["failure"] = logs.explained(error)
         return problem(error.status, error.detail, **error.extra)
     if isinstance(error, HTTPException):
         detail = f"{error.detail}: {request.method} {request.url.path}. /docs lists every call."

@@ -5,40 +5,18 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from types import FrameType
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
-import uvicorn
-
-from labkin.api.app import create_app
 from labkin.errors import Unavailable
-from labkin.service import child, keys
+from labkin.service import logs
 from labkin.service.loops import Loops
-from labkin.service.server import Server
 from labkin.settings import Settings
 
+if TYPE_CHECKING:
+    from labkin.api.transport import HttpServer
+
 WORKER = [sys.executable, "-P", "-m", "labkin_workers"]
-
-
-class HttpServer(uvicorn.Server):
-    def __init__(self, server: Server) -> None:
-        config = uvicorn.Config(
-            create_app(server),
-            access_log=False,  # URLs hold sample values
-            log_config=None,
-            lifespan="off",
-            server_header=False,
-            proxy_headers=False,
-            ws="none",
-            timeout_keep_alive=75,
-            timeout_graceful_shutdown=20,
-        )
-        super().__init__(config)
-        self._server = server
-
-    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self._server.stopping = True
-        self.force_exit, self.should_exit = self.should_exit, True
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -51,20 +29,23 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 @contextmanager
-def serving(settings: Settings, *, with_worker: bool = True) -> Iterator[HttpServer]:
+def serving(settings: Settings, *, with_worker: bool = True) -> Iterator["HttpServer"]:
     """The service on its data, ready to be `run` on a socket."""
-    server = Server(settings)
-    worker = Supervisor(settings)
-    try:
-        keys.ensure_first(server)
+    logs.configure(settings)
+    with closing(Supervisor(settings)) as worker:
         if with_worker:
-            worker.start()
-        child.preload("labkin.service.uploads")
-        server.start()
-        yield HttpServer(server)
-    finally:
-        worker.stop()
-        server.close()
+            worker.revive()  # before the slow imports below, so that it makes its own meanwhile
+        from labkin.api.transport import HttpServer
+        from labkin.service import child, keys
+        from labkin.service.server import Server
+
+        with closing(Server(settings)) as server, Loops() as loops:
+            keys.ensure_first(server)
+            if with_worker:
+                loops.every(0.5, worker.revive)
+            server.start()
+            child.preload("labkin.service.uploads")
+            yield HttpServer(server)
 
 
 class Supervisor:
@@ -73,21 +54,15 @@ class Supervisor:
     def __init__(self, settings: Settings) -> None:
         self._environment = os.environ | settings.environment()
         self._process: subprocess.Popen[bytes] | None = None
-        self._loops = Loops()
 
-    def start(self) -> None:
-        self._revive()
-        self._loops.every(0.5, self._revive)
-
-    def stop(self) -> None:
-        self._loops.stop()
+    def close(self) -> None:
         if self._process:
             try:
                 self._process.communicate(timeout=10)
             except subprocess.TimeoutExpired:
                 self._process.kill()
 
-    def _revive(self) -> None:
+    def revive(self) -> None:
         if self._process is None or self._process.poll() is not None:
             self._process = subprocess.Popen(
                 [*WORKER, "--attached"],

@@ -39,10 +39,14 @@ class Catalog:
                     }
                     self.keys = {key.digest: key for key in keys if key.revoked_at is None}
                     self.changes = counter
-        self._refreshed_at = started
+        self._refreshed_at = max(self._refreshed_at, started)
+
+    @property
+    def age(self) -> float:
+        """Seconds since the database last answered."""
+        return time.monotonic() - self._refreshed_at
 
     def require_fresh(self) -> None:
         """Stop answering once a revocation or a deletion could have been missed for too long."""
-        age = time.monotonic() - self._refreshed_at
-        if age > self._store.settings.stale_seconds:
+        if (age := self.age) > self._store.settings.stale_seconds:
             raise Unavailable(f"The database has been out of reach for {age:.0f} seconds.")

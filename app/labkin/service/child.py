@@ -8,11 +8,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import psutil
 
 from labkin.errors import LabkinError, TooLarge
+from labkin.service import logs
 from labkin.settings import Settings
 from labkin.store.scratch import reporting_full_disk
 
@@ -39,10 +41,10 @@ def run_in_child(
 ) -> T:
     """Return `work(progress)`. `watch` hears the progress often, and may raise to stop it."""
     receiver, sender = _context.Pipe(duplex=False)
-    child = _context.Process(target=_main, args=(work, sender), daemon=True)
-    with _starting, sender:  # starting one child reaps the others, which threads must not race at
-        child.start()
+    child = _context.Process(target=_main, args=(work, settings, sender), daemon=True)
     try:
+        with _starting, sender:  # starting one child reaps the others: threads must not race at it
+            child.start()
         progress = 0.0
         while True:
             message: Any = receiver.recv() if receiver.poll(_WATCH_SECONDS) else (None, progress)
@@ -54,11 +56,12 @@ def run_in_child(
             watch(progress := value)
             if _private_bytes(child.pid) > settings.memory_budget:
                 raise TooLarge(settings.past("memory_budget", "The work ran out of memory"))
-    except EOFError:
+    except (EOFError, OSError):
         raise Died("Its process died, perhaps because the machine ran out of memory.") from None
     finally:
         with _starting:
-            child.kill()
+            if child.pid:
+                child.kill()
         receiver.close()
 
 
@@ -70,9 +73,12 @@ def _private_bytes(pid: int | None) -> int:
     return 0
 
 
-def _main(work: Callable[[Progress], Any], parent: Connection) -> None:
+def _main(work: Callable[[Progress], Any], settings: Settings, parent: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    logs.configure(settings)
+    with suppress(OSError):  # when Linux runs out of memory, it ends this rather than the server
+        Path("/proc/self/oom_score_adj").write_text("1000")
     try:
         with reporting_full_disk():
             parent.send(("result", work(lambda progress: parent.send(("progress", progress)))))
@@ -81,8 +87,8 @@ def _main(work: Callable[[Progress], Any], parent: Connection) -> None:
     except MemoryError:
         parent.send(("error", TooLarge("The work ran out of memory: the machine has too little.")))
     except Exception as error:
+        logs.logger.exception("Work in a child process failed unexpectedly.")
         parent.send(("error", LabkinError(f"labkin failed: {type(error).__name__}: {error}")))
-        raise
 
 
 def _exit_with_parent() -> None:

@@ -4,14 +4,9 @@ from contextlib import suppress
 
 from labkin.errors import Busy, Conflict, NotFound, Unavailable
 from labkin.service.call import Call, page, timestamp
+from labkin.service.memory import memory_needed
 from labkin.store import datasets, jobs
 from labkin.store.schema import Dataset, Document, Job, JobKind, JobStatus
-
-_BYTES_PER_CELL = 16  # the values in float64, and one working copy
-
-
-def memory_needed(dataset: Dataset) -> int:
-    return dataset.n_samples * dataset.n_features * _BYTES_PER_CELL
 
 
 def submit(call: Call, kind: JobKind, dataset: Dataset, request: Document) -> Document:

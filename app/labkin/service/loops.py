@@ -1,12 +1,10 @@
 """Chores that repeat in the background."""
 
-import logging
 import threading
 from collections.abc import Callable
+from typing import Self
 
-from labkin.errors import LabkinError
-
-logger = logging.getLogger("labkin")
+from labkin.service.logs import logger
 
 
 class Loops:
@@ -26,6 +24,12 @@ class Loops:
         for thread in self._threads:
             thread.join(timeout=2)  # a chore cut short is as safe as one that is killed
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
     def _repeat(self, seconds: float, chore: Callable[[], object]) -> None:
         complaint = None
         while not self._stopping.wait(seconds):
@@ -34,6 +38,5 @@ class Loops:
                 complaint = None
             except Exception as error:
                 if str(error) != complaint:  # an outage is logged once
-                    trace = not isinstance(error, LabkinError)
-                    logger.error("A background chore failed: %s", error, exc_info=trace)
+                    logger.exception("A background chore failed.")
                 complaint = str(error)

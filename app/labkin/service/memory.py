@@ -8,6 +8,14 @@ from pydantic import ByteSize
 
 from labkin.errors import Busy, TooLarge
 from labkin.settings import Settings
+from labkin.store.schema import Dataset
+
+_BYTES_PER_CELL = 16  # the values in float64, and one working copy
+
+
+def memory_needed(dataset: Dataset) -> int:
+    """For a job on this dataset."""
+    return dataset.n_samples * dataset.n_features * _BYTES_PER_CELL
 
 
 class Memory:
@@ -17,6 +25,10 @@ class Memory:
         self._settings = settings
         self._free = int(settings.memory_budget)
         self._released = threading.Condition()
+
+    @property
+    def reserved(self) -> int:
+        return self._settings.memory_budget - self._free
 
     def check(self, size: int, what: str) -> None:
         if size > self._settings.memory_budget:

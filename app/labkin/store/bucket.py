@@ -1,7 +1,7 @@
 """An S3-compatible store, through obstore."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 
@@ -17,26 +17,26 @@ class Bucket:
     def __init__(self, url: str) -> None:
         self._store = from_url(
             url,
-            client_options={"connect_timeout": timedelta(seconds=2), "timeout": "10m"},
+            client_options={"connect_timeout": "2s", "read_timeout": "20s", "timeout": "1h"},
             retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=3)},
         )
 
     def upload(self, name: str, source: Path) -> None:
-        with _reporting_outage():
+        with _reporting_outage(FileNotFoundError):  # which here means that there is no such bucket
             self._store.put(name, source)
 
     def download(self, name: str, target: Path) -> None:
         with _reporting_outage(), target.open("wb") as file:
             file.writelines(self._store.get(name).stream())
 
-    def delete(self, name: str) -> None:
-        with _reporting_outage(), suppress(FileNotFoundError):
-            self._store.delete(name)
+    def delete(self, names: list[str]) -> None:
+        with _reporting_outage(FileNotFoundError):
+            self._store.delete(names)
 
 
 @contextmanager
-def _reporting_outage() -> Iterator[None]:
+def _reporting_outage(*also: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except BaseError as error:
+    except (BaseError, *also) as error:
         raise Unavailable("The file store cannot be reached. Try again shortly.") from error

@@ -33,9 +33,9 @@ def compact(store: Store, dataset: Dataset) -> None:
     merging = due(dataset)
     if not merging:
         return
-    snapshot = Snapshot(dataset, store.files.path)
-    parts = snapshot.parts[-len(merging) :]
-    stack = snapshot.stack_of(parts)
+    only_these = Dataset(features_file=dataset.features_file, segments=merging)
+    snapshot = Snapshot(only_these, store.files.path)
+    stack, parts = snapshot.stack, snapshot.parts
     n_rows = len(stack.rows)
     writers = segments.writers(stack.whole(), sequences(parts)[stack.rows]) if n_rows else []
     with (

@@ -1,16 +1,11 @@
 """Connections, transactions and migrations, for SQLite and PostgreSQL alike."""
 
-import fcntl
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import orjson
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from sqlalchemy import URL, ColumnElement, create_engine, event, exc, make_url, select, text, update
 from sqlalchemy.orm import Session
 
@@ -25,14 +20,18 @@ _SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "s
 _POSTGRESQL = {
     "connect_timeout": 2,
     "tcp_user_timeout": 5_000,
+    "keepalives_idle": 2,  # or a query would wait for ever on a machine that has vanished
+    "keepalives_interval": 1,
     # A frozen process must not keep the writers' lock.
     "options": f"-c lock_timeout={_PATIENCE}s -c idle_in_transaction_session_timeout=30s",
 }
 
 
 class Database:
+    """Opening one migrates it."""
+
     def __init__(self, settings: Settings) -> None:
-        url = URL.create("sqlite", database=str(settings.data_dir / "labkin.db"))
+        url = URL.create("sqlite", database=str(settings.database_file))
         if settings.database_url:
             url = make_url(settings.database_url.get_secret_value())
         self.is_sqlite = url.get_backend_name() == "sqlite"
@@ -40,6 +39,7 @@ class Database:
             url if self.is_sqlite else url.set(drivername="postgresql+psycopg"),
             connect_args={"timeout": _PATIENCE} if self.is_sqlite else _POSTGRESQL,
             pool_pre_ping=not self.is_sqlite,
+            pool_size=10,
             pool_timeout=_PATIENCE,
             hide_parameters=True,
             json_serializer=lambda document: orjson.dumps(document).decode(),
@@ -47,12 +47,20 @@ class Database:
         )
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
-        self._folder = settings.data_dir
         self._turn = threading.Lock()  # SQLite's own waiting is by sleeps, and unfair
+        self._migrate()
 
     @contextmanager
     def read(self) -> Iterator[Session]:
         with _translated_errors(), Session(self.engine, expire_on_commit=False) as session:
+            yield session
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Session]:
+        """Reads that all see one moment, while writers go on."""
+        with self.read() as session:
+            repeatable = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            session.execute(text("BEGIN" if self.is_sqlite else repeatable))
             yield session
 
     @contextmanager
@@ -68,32 +76,24 @@ class Database:
         finally:
             self._turn.release()
 
-    def migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", "labkin_migrations:")
-        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-        with _translated_errors(), (self._folder / "migration.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # two first connections would race to turn on WAL
-            with self.engine.begin() as connection:
-                begin = "BEGIN IMMEDIATE" if self.is_sqlite else "SELECT pg_advisory_xact_lock(1)"
-                connection.execute(text(begin))
-                current = MigrationContext.configure(connection).get_current_revision()
-                if current and current not in known:
-                    raise Damaged(
-                        f"This data was written by a newer labkin (format {current}). "
-                        "Upgrade labkin to open it; nothing was changed."
-                    )
-                config.attributes["connection"] = connection
-                command.upgrade(config, "head")
-
-    def erase_log(self) -> None:
-        """Empty SQLite's write-ahead log, which still holds the pages of deleted rows."""
-        if self.is_sqlite:
-            with self.read() as session:
-                session.execute(text("PRAGMA wal_checkpoint(TRUNCATE)"))
+    def erase_log(self) -> bool:
+        """Empty SQLite's log, which still holds deleted rows; False if a reader prevented it."""
+        if not self.is_sqlite:
+            return True
+        with self.read() as session:
+            return not session.scalar(text("PRAGMA wal_checkpoint(TRUNCATE)"))
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def _migrate(self) -> None:
+        from labkin.store.migration import upgrade  # child processes never need Alembic
+
+        try:
+            with _translated_errors(), self.engine.begin() as connection:
+                upgrade(connection)
+        except Unavailable as error:  # whoever starts labkin may see the cause; a client may not
+            raise Unavailable(f"The database cannot be opened: {error.__cause__}") from None
 
 
 def changes(session: Session) -> int:
@@ -119,9 +119,15 @@ def _translated_errors() -> Iterator[None]:
         yield
     except exc.DataError as error:
         raise InvalidInput("A name or id holds a character that cannot be stored.") from error
-    except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
-        cause = getattr(error, "orig", None)
+    except exc.TimeoutError as error:
+        raise Unavailable("The database is not keeping up. Try again shortly.") from error
+    except exc.DBAPIError as error:
+        cause = error.orig
         code = getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None)
         if code in ("SQLITE_FULL", "53100"):
-            raise StorageFull("The database's disk is full; nothing was stored.") from error
-        raise Unavailable("The database cannot be reached. Try again shortly.") from error
+            raise StorageFull("The database's disk is full; nothing was stored.") from cause
+        if code in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+            raise Damaged("The database is damaged; restore it from a backup.") from cause
+        if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.InternalError):
+            raise Unavailable("The database cannot be reached. Try again shortly.") from cause
+        raise

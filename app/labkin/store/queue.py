@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from huey import RedisHuey, SqliteHuey
-from huey.serializer import JSONSerializer
-
 from labkin.errors import Unavailable
 from labkin.settings import Settings
 
 
 class Queue:
     def __init__(self, settings: Settings) -> None:
+        from huey import RedisHuey, SqliteHuey  # child processes never need it
+        from huey.serializer import JSONSerializer
+
         shared = {"name": "labkin", "results": False, "serializer": JSONSerializer()}
         self._outage: type[Exception] = sqlite3.OperationalError
         if settings.redis_url:
@@ -26,7 +26,7 @@ class Queue:
             self._outage = redis.RedisError
         else:
             file = str(settings.data_dir / "queue.db")
-            self._huey = SqliteHuey(filename=file, fsync=False, **shared)
+            self._huey = SqliteHuey(filename=file, fsync=True, **shared)
         self._handle: Callable[[str], None]
 
         def run_job(job_id: str) -> None:
@@ -41,6 +41,11 @@ class Queue:
     def length(self) -> int:
         with self._reporting_outage():
             return int(self._huey.pending_count())
+
+    def waiting(self) -> set[str]:
+        """The ids of the jobs that have a message in the queue."""
+        with self._reporting_outage():
+            return {task.args[0] for task in self._huey.pending()}
 
     def consumer(self, handle: Callable[[str], None], threads: int) -> Any:
         """A huey consumer that calls `handle` with each job's id."""

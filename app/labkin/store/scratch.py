@@ -12,20 +12,22 @@ from pathlib import Path
 from labkin.errors import StorageFull
 from labkin.store.schema import new_id
 
+FULL = "The server's disk is full; nothing was stored."
+
 
 class Scratch:
     """A folder of this process's own, locked for as long as the process lives."""
 
     def __init__(self, root: Path) -> None:
-        self._folder = root / new_id()
-        self._folder.mkdir(parents=True)
-        self._lock = os.open(self._folder, os.O_RDONLY)
+        self.folder = root / new_id()
+        self.folder.mkdir(parents=True)
+        self._lock = os.open(self.folder, os.O_RDONLY)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
 
     @contextmanager
     def path(self) -> Iterator[Path]:
         """A fresh path, whose file is removed at the end."""
-        path = self._folder / new_id()
+        path = self.folder / new_id()
         try:
             with reporting_full_disk():
                 yield path
@@ -34,14 +36,14 @@ class Scratch:
 
     def sweep(self) -> None:
         """Remove the folders of processes that have died."""
-        for folder in self._folder.parent.iterdir():
+        for folder in self.folder.parent.iterdir():
             with suppress(BlockingIOError, FileNotFoundError), opened(folder) as descriptor:
                 if time.time() - folder.stat().st_mtime > 2:  # its owner has had time to lock it
                     fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     shutil.rmtree(folder)
 
     def close(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
         os.close(self._lock)
 
 
@@ -61,5 +63,5 @@ def reporting_full_disk() -> Iterator[None]:
         yield
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise StorageFull("The server's disk is full; nothing was stored.") from error
+            raise StorageFull(FULL) from error
         raise

@@ -73,9 +73,7 @@ class Snapshot:
 
     @cached_property
     def stack(self) -> Stack:
-        return self.stack_of(self.parts)
-
-    def stack_of(self, parts: Sequence[Part]) -> Stack:
+        parts = self.parts
         base, *rest = map(self.table, parts)
         changed = any(part.dropped for part in parts)
         return Stack(
