@@ -1,8 +1,10 @@
 """The `labkin` command. Its modules import what is heavy only once a command runs."""
 
+from typing import Annotated
+
 import typer
 
-from labkin.cli import service
+from labkin.cli import datasets, demo, importing, jobs, keys, models, neighbors, service, webhooks
 from labkin.cli.group import Commands
 
 app = typer.Typer(
@@ -10,12 +12,35 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"labkin {version('labkin')}")
+        raise typer.Exit
+
+
 @app.callback()
-def labkin() -> None:
+def labkin(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
     """Label-free feature selection and exact neighbors for laboratory samples."""
 
 
+app.command()(demo.demo)
 app.command()(service.serve)
+app.command()(service.worker)
+app.command()(datasets.upload)
+app.command()(models.select)
+app.command()(neighbors.neighbors)
+app.add_typer(datasets.app, name="datasets")
+app.add_typer(models.app, name="models")
+app.add_typer(jobs.app, name="jobs")
+app.add_typer(keys.app, name="keys")
+app.add_typer(importing.app, name="import")
+app.add_typer(webhooks.app, name="webhooks")
 
 
 def main() -> None:
