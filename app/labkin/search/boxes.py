@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from labkin.search.arrays import Floats, Indices, Mask, aligned_zeros
 from labkin.search.frame import rest_norm
 from labkin.search.jit import array, kernel
-from labkin.search.rescoring import lowest
+from labkin.search.picking import lowest
 from labkin.search.simd import LANES, at_most, larger, load, prefetch, spread, store
 
 _GROUP = 8  # dimensions read before a block is looked at again

@@ -75,21 +75,21 @@ def _accumulate(
             ahead, turn = at + min(_AHEAD, length), 0
             if ahead >= length:
                 ahead, turn = ahead - length, _GROUP
-            total = load(sums, at)
-            for offset in range(_GROUP):
-                j = np.uintp(group + offset)
-                prefetch(codes, columns[j + np.uintp(turn)] * length + ahead)
-                term = load(codes, columns[j] * length + at) * factors[j]
-                if form == PRODUCTS:
-                    total = total + term
-                    continue
-                gap = term - targets[j]
-                if form == SQUARES:
+            for j in range(group + turn, group + turn + _GROUP):
+                prefetch(codes, columns[np.uintp(j)] * length + ahead)
+            total, run = load(sums, at), range(np.uintp(group), np.uintp(group + _GROUP))
+            if form == PRODUCTS:
+                for j in run:
+                    total = total + load(codes, columns[j] * length + at) * factors[j]
+            elif form == SQUARES:
+                for j in run:
+                    gap = load(codes, columns[j] * length + at) * factors[j] - targets[j]
                     total = total + gap * gap
-                elif form == ABSOLUTES:
-                    total = total + with_sign(gap, 1.0)
-                else:
-                    total = larger(total, with_sign(gap, 1.0))
+            else:
+                for j in run:
+                    gap = load(codes, columns[j] * length + at) * factors[j] - targets[j]
+                    size = with_sign(gap, 1.0)
+                    total = larger(total, size) if form == LARGEST else total + size
             store(sums, at, total)
 
 

@@ -14,7 +14,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be regrouped, which lets them vectorise; every bound has slack for that.
 _REGROUP = {"reassoc", "contract", "nsz"}
-_SOURCES = ("jit", "distances", "simd", "rescoring", "frame", "boxes", "head", "rows", "columns")
 _pending: list[tuple[Any, tuple[Any, ...]]] = []
 _lock = threading.Lock()
 
@@ -68,7 +67,7 @@ def warm() -> None:
 
 def _cache_folder() -> Path | None:
     """Numba's own cache misses an edit to a callee, so the folder is named after all sources."""
-    sources = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in _SOURCES)
+    sources = b"".join(path.read_bytes() for path in _sources())
     try:
         root = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
         folder = Path(root) / "labkin" / f"kernels-{xxh3_64_hexdigest(sources)}"
@@ -76,6 +75,11 @@ def _cache_folder() -> Path | None:
     except (OSError, RuntimeError):
         return None
     return folder if os.access(folder, os.W_OK) else None
+
+
+def _sources() -> list[Path]:
+    modules = "jit distances simd picking rescoring frame boxes head rows columns"
+    return [Path(__file__).with_name(f"{name}.py") for name in modules.split()]
 
 
 def _cache_in(folder: Path, compiled: Any) -> None:

@@ -18,7 +18,11 @@ from labkin.search.distances import (
     SQUARES,
 )
 from labkin.search.jit import array, difference, inner, kernel
+from labkin.search.picking import lowest, replace_worst, strike, within
 from labkin.search.simd import prefetch
+
+Query = tuple[Floats, Floats, Indices, int, float, float, float]
+Best = tuple[Floats, Indices, Floats]  # a heap of the k best keys, their positions, a spare row
 
 _SMALL_ANGLE = 1e-6  # under this key, 2 - 2 cos has lost too many digits to be reported
 
@@ -72,38 +76,6 @@ def _size(row: Floats, q: Floats, form: int) -> float:
 
 
 @inner
-def _replace_worst(heap: Floats, items: Indices, size: int, key: float, item: int) -> None:
-    """Put `key` in place of a max-heap's root."""
-    at = 0
-    while 2 * at + 1 < size:
-        child = 2 * at + 1
-        if child + 1 < size and heap[child + 1] > heap[child]:
-            child += 1
-        if heap[child] <= key:
-            break
-        heap[at], items[at] = heap[child], items[child]
-        at = child
-    heap[at], items[at] = key, item
-
-
-@inner
-def lowest(bounds: Floats, rows: Indices, allowed: Mask, heap: Floats, found: Indices) -> None:
-    """Fill `found` with the positions of the lowest allowed bounds, best first, then with -1."""
-    size = len(found)
-    for i in range(size):
-        heap[i], found[i] = np.inf, -1
-    worst = np.float32(np.inf)
-    for i in range(len(bounds) if size else 0):
-        if bounds[i] < worst and (len(allowed) == 0 or allowed[rows[i]]):
-            _replace_worst(heap, found, size, np.float64(bounds[i]), i)
-            worst = np.float32(heap[0])
-    for last in range(size - 1, 0, -1):
-        item = found[0]
-        _replace_worst(heap, found, last, heap[last], found[last])
-        found[last] = item
-
-
-@inner
 def _fetch(values: Floats, row: int, columns: Indices) -> None:
     start = row * values.shape[1]
     if len(columns):
@@ -112,6 +84,33 @@ def _fetch(values: Floats, row: int, columns: Indices) -> None:
     else:
         for j in range(0, min(values.shape[1], 256), 16):
             prefetch(values, start + j)
+
+
+@inner
+def _score(
+    query: Query, rows: Indices, bounds: Floats, picked: Indices, keys: Floats, best: Best
+) -> int:
+    """Give each `picked` position its key, or infinity if it cannot win. Returns the rows read."""
+    values, q, columns, form, sign, ceiling, scale = query
+    heap, owners, gathered = best
+    n_read = 0
+    for turn, i in enumerate(picked):
+        keys[turn] = np.inf
+        if i < 0 or (len(bounds) and bounds[i] * scale > _widened(heap[0], form, len(q))):
+            continue
+        _fetch(values, rows[max(picked[min(turn + 1, len(picked) - 1)], 0)], columns)
+        row = values[rows[i]]
+        if len(columns):
+            for j in range(len(q)):
+                gathered[j] = row[columns[j]]
+            row = gathered
+        size = _size(row, q, form)
+        n_read += 1
+        if not size > _widened(ceiling, form, len(q)):
+            keys[turn] = sign * size
+            if sign * size < heap[0] and _widened(size, form, len(q)) < ceiling:
+                replace_worst(heap, owners, len(heap), sign * size, i)
+    return n_read
 
 
 _QUERY = array(float64), array(intp), array(boolean), intp, float64, intp, float64
@@ -137,63 +136,35 @@ def rescore(
 ) -> tuple[Indices, Floats, Floats, float, int]:
     """Lower `limit`, the key that k samples are known to reach, by scoring `n_seeds` best bounds.
 
-    Returns the rows that can still win, their bounds, their keys, the limit and the number scored.
+    Returns the rows that can still win, their bounds, their keys, the limit and the rows read.
     Only if `final` are all of them scored, and keys given in place of bounds; a NaN key is left to
     the caller. Bounds times `scale` are keys. `ceiling` is the radius, as an unsigned key.
     Empty `columns`, `allowed` or `bounds` mean that there are none.
     """
-    count, width = len(rows), len(q)
-    seeds = np.empty(min(n_seeds, len(bounds)), np.intp)
-    lowest(bounds, rows, allowed, np.empty(len(seeds), np.float64), seeds)
-    size = min(k, count + 1)
-    heap, owners = np.empty(size, np.float64), np.empty(size, np.intp)
-    for i in range(size):
-        heap[i] = limit
-    kept, keys = np.empty(count, np.intp), np.empty(count if final else 0, np.float64)
+    query, heap = (
+        (values, q, columns, form, sign, ceiling, scale),
+        np.full(min(k, len(rows) + 1), limit),
+    )
+    best = heap, np.empty(len(heap), np.intp), np.empty(len(columns), values.dtype)
+    n_seeds = min(n_seeds, len(bounds))
+    picked, keys = np.empty(n_seeds + len(rows), np.intp), np.empty(n_seeds + len(rows), np.float64)
+    seeds, rest = picked[:n_seeds], picked[n_seeds:]
+    lowest(bounds, rows, allowed, keys, seeds)
+    n_read = _score(query, rows, bounds, seeds, keys, best)
+    count = within(bounds, rows, allowed, _widened(heap[0], form, len(q)) / scale, rest)
     kept_bounds = np.empty(0 if final else count, np.float32)
-    seen = np.empty(len(bounds) if final else 0, np.bool_)
-    for i in range(len(seen)):
-        seen[i] = False
-    gathered = np.empty(len(columns), values.dtype)
-    reach = _widened(limit, form, width)
-    n_kept = n_scored = 0
-    for turn in range(len(seeds) + (count if final else 0)):
-        i = seeds[turn] if turn < len(seeds) else turn - len(seeds)
-        if i < 0 or (len(seen) and seen[i]) or (len(allowed) and not allowed[rows[i]]):
-            continue
-        if len(bounds) and bounds[i] * scale > reach:
-            continue
-        if len(seen):
-            seen[i] = True
-        following = seeds[turn + 1] if turn + 1 < len(seeds) else min(i + 1, count - 1)
-        _fetch(values, rows[max(following, 0)], columns)
-        row = values[rows[i]]
-        if len(columns):
-            for j in range(width):
-                gathered[j] = row[columns[j]]
-            row = gathered
-        distance = _size(row, q, form)
-        key = sign * distance
-        n_scored += 1
-        if key > reach or distance > _widened(ceiling, form, width):
-            continue
-        if key < heap[0] and _widened(distance, form, width) < ceiling:
-            _replace_worst(heap, owners, size, key, i)
-            reach = _widened(heap[0], form, width)
-        if final:
-            kept[n_kept], keys[n_kept] = rows[i], key
-            n_kept += 1
-    left = 0
-    if final:
-        for i in range(n_kept):
-            kept[left], keys[left] = kept[i], keys[i]
-            left += not keys[i] > reach
-    else:
-        reach /= scale
-        for i in range(count):
-            kept[left], kept_bounds[left] = rows[i], bounds[i]
-            left += (bounds[i] <= reach) & (len(allowed) == 0 or allowed[rows[i]])
-    return kept[:left], kept_bounds[:left], keys[:left], heap[0], n_scored
+    if not final:
+        for turn in range(count):
+            kept_bounds[turn], rest[turn] = bounds[rest[turn]], rows[rest[turn]]
+        return rest[:count], kept_bounds, keys[:0], heap[0], n_read
+    strike(seeds, rest[:count])
+    n_read += _score(query, rows, bounds, rest[:count], keys[n_seeds:], best)
+    reach, left = min(_widened(heap[0], form, len(q)), 1.7e308), 0
+    for turn in range(n_seeds + count):
+        if not keys[turn] > reach:
+            picked[left], keys[left] = rows[picked[turn]], keys[turn]
+            left += 1
+    return picked[:left], kept_bounds, keys[:left], heap[0], n_read
 
 
 @kernel((array(float64), array(intp), intp, intp, float64))

@@ -121,17 +121,20 @@ def row_bounds(
     for query in range(len(points)):
         _weigh(points[query][start:], middle, step, weights[query], terms[query])
     _multiply(codes, rows, weights, dots)
+    own_norms = np.empty((4, count), np.float32)  # gathered once, so that the loop below vectorises
+    for i in range(count):
+        for column in range(4):
+            own_norms[column, i] = norms[rows[i], column]
     for query in range(len(points)):
         scale, offset, norm, reach = terms[query]
-        own = squares[query]
-        before = rest_norm(points[query], start, own, slack)
-        after = rest_norm(points[query], start + len(step), own, slack)
+        before = rest_norm(points[query], start, squares[query], slack)
+        after = rest_norm(points[query], start + len(step), squares[query], slack)
+        share = 0.0 if start else sign - 3 * slack
+        shared = share * squares[query] - 2 * (sign * offset + reach)
         for i in range(count):
-            row = rows[i]
+            bound = shared + share * own_norms[_SQUARES, i] - 2 * sign * scale * dots[query, i]
+            bound -= 2 * (norm * own_norms[_MISSED, i] + after * own_norms[_AFTER, i])
             if start:
-                bound = earlier[i] + 2 * norms[row, _BEFORE] * before
-            else:
-                bound = (sign - 3 * slack) * (norms[row, _SQUARES] + own)
-            doubt = norms[row, _MISSED] * norm + norms[row, _AFTER] * after + reach
-            dots[query, i] = bound - 2 * (sign * (dots[query, i] * scale + offset) + doubt)
+                bound += earlier[i] + 2 * before * own_norms[_BEFORE, i]
+            dots[query, i] = bound
     return dots
