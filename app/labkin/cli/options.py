@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import sys
 from collections.abc import Callable
 from functools import cache, wraps
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin, get_type
 
 import typer
 
-from labkin.cli.output import Output
+from labkin.cli.output import Output, printable
 from labkin.client import Client
 from labkin.client.options import Count
 from labkin.client.session import given
@@ -23,6 +24,9 @@ DataDir = Annotated[
     Path | None,
     typer.Option(help="The data folder: LABKIN_DATA_DIR, or else ./labkin-data.", metavar="DIR"),
 ]
+Name = Annotated[str, typer.Argument(help="The dataset's name.", metavar="DATASET")]
+OnlyDataset = Annotated[str | None, typer.Option(help="Only those of this dataset.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 _SERVER = "Server and output"
 
@@ -65,6 +69,17 @@ def load_settings(data_dir: Path | None = None) -> "Settings":
             for one in error.errors()
         )
         raise InvalidInput(" ".join(causes)) from None
+
+
+def source(file: Path) -> Path | bytes:
+    return sys.stdin.buffer.read() if str(file) == "-" else file
+
+
+def confirm(question: str, yes: bool) -> None:
+    if not yes and not sys.stdin.isatty():
+        raise typer.BadParameter(f"{printable(question)} Confirm with --yes.")
+    if not yes:
+        typer.confirm(printable(question), abort=True, err=True)
 
 
 def json_object(text: str) -> Any:

@@ -5,6 +5,7 @@ passes through `printable`, and none is read as markup.
 """
 
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,7 +16,11 @@ from typing import Any, Literal
 
 import typer
 
+from labkin.client.options import ReadingAnyFormat, Search
+
 Row = Mapping[str, Any]
+
+_FLAGS = {*ReadingAnyFormat.__annotations__, *Search.__annotations__, "on_conflict", "new_features"}
 
 
 class Exit(IntEnum):
@@ -55,6 +60,11 @@ class Output:
         if isinstance(reply, Mapping):
             warnings(reply)
 
+    def show_list(self, items: Iterable[Row], columns: Iterable[str]) -> None:
+        """JSON has the items whole, and a table only these of their fields."""
+        items = list(items)
+        self.show(items, [{name: item.get(name) for name in columns} for item in items])
+
 
 def printable(text: str) -> str:
     """Control characters written out, so that a terminal shows them and does not obey them."""
@@ -69,7 +79,20 @@ def say(text: str = "", *, err: bool = False, **style: Any) -> None:
 
 
 def warn(text: str) -> None:
-    say(f"Warning: {text}", err=True, fg="yellow")
+    say(f"Warning: {with_flags(text)}", err=True, fg="yellow")
+
+
+def with_flags(message: str) -> str:
+    """The server's `samples_in` is --samples-in here."""
+    return re.sub(
+        r"`(\w+)(?:=(\w+))?`",
+        lambda found: (
+            f"--{found[1].replace('_', '-')} {found[2] or ''}".strip()
+            if found[1] in _FLAGS
+            else found[0]
+        ),
+        message,
+    )
 
 
 def warnings(reply: Row) -> None:
@@ -105,7 +128,9 @@ def table(rows: Iterable[Row], empty: str = "None.") -> None:
     """Aligned columns, none cut short. Those that a terminal has no room for are left out."""
     from rich.cells import cell_len
 
-    rows = list(rows)
+    if not (rows := list(rows)):
+        say(f"  {empty}", dim=True)
+        return
     names = list(dict.fromkeys(name for row in rows for name in row))
     room = get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
     columns: list[list[str]] = []
@@ -118,9 +143,7 @@ def table(rows: Iterable[Row], empty: str = "None.") -> None:
         gaps = (" " * (width - cell_len(text)) for text in texts)
         pairs = zip(texts, gaps, strict=True)
         columns.append([gap + text if numeric else text + gap for text, gap in pairs])
-    header, *lines = ["  ".join(("", *line)).rstrip() for line in zip(*columns, strict=True)] or [
-        f"  {empty}"
-    ]
+    header, *lines = ["  ".join(("", *line)).rstrip() for line in zip(*columns, strict=True)]
     typer.echo("\n".join([typer.style(header, dim=True), *lines]))
     if hidden := len(names) - len(columns):
         say(f"  and {counted(hidden, 'more column')}, which --csv and --json show", dim=True)

@@ -2,6 +2,8 @@
 
 from typing import Annotated, Any, Literal, TypedDict
 
+DEFAULT_URL = "http://127.0.0.1:8000"
+
 DefaultMetric = Literal["euclidean", "manhattan", "chebyshev", "cosine", "correlation"]
 Metric = Literal[DefaultMetric, "minkowski", "ul"]
 OnConflict = Literal["error", "replace", "merge"]

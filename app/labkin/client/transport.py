@@ -14,10 +14,9 @@ from uuid import uuid4
 import httpx
 import orjson
 
+from labkin.client.options import DEFAULT_URL
 from labkin.client.payloads import as_json
 from labkin.errors import Damaged, InvalidInput, LabkinError, Unauthorized, Unavailable
-
-DEFAULT_URL = "http://127.0.0.1:8000"
 
 _ERRORS = {kind.status: kind for kind in LabkinError.__subclasses__() if kind is not Damaged}
 _ERRORS |= {502: Unavailable, 504: Unavailable}  # a proxy's, while the server restarts

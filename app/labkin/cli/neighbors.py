@@ -1,0 +1,112 @@
+"""`labkin neighbors`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from labkin.cli.datasets import beside
+from labkin.cli.options import command, json_object, source
+from labkin.cli.output import Output, counted, fields, progress_bar, say, table, warn
+from labkin.client import Client
+from labkin.client.options import Reading, Search
+from labkin.client.replies import Batch, Found, Searched
+
+Dataset = Annotated[str | None, typer.Argument(help="May be left out while there is only one.")]
+Sample = Annotated[
+    list[str] | None, typer.Option(help="A stored sample; repeat it for a mean.", metavar="ID")
+]
+Values = Annotated[
+    str | None,
+    typer.Option("--q", "-q", help="Raw values: 1.2,0.4,... or TP53:1.2,...", metavar="VALUES"),
+]
+Queries = Annotated[
+    Path | None, typer.Option(help="A table of queries, or - for standard input.", metavar="FILE")
+]
+Metadata = Annotated[
+    Any, typer.Option(parser=json_object, help="The metadata of --q.", metavar="JSON")
+]
+
+
+@command
+def neighbors(
+    search: Search,
+    reading: Reading,
+    client: Client,
+    output: Output,
+    dataset: Dataset = None,
+    sample: Sample = None,
+    q: Values = None,
+    queries: Queries = None,
+    metadata: Metadata = None,
+) -> None:
+    """Find the samples nearest to, or farthest from, a query."""
+    require_one_query(sample, q, queries, metadata, reading)
+    if queries:
+        options: dict[str, Any] = {**search, **reading}
+        with progress_bar("Searching") as update:
+            batch = client.neighbors_batch(dataset, source(queries), progress=update, **options)
+        return _show_batch(batch, output)
+    reply = client.neighbors(dataset, q, sample=sample, metadata=metadata, **search)
+    name = ", ".join(sample or ["the query"])
+    return output.show(reply, ranked(reply), lambda: _print_found(reply, reply, name))
+
+
+def require_one_query(
+    sample: list[str] | None, q: str | None, queries: Path | None, metadata: Any, reading: Reading
+) -> None:
+    if sum(one is not None for one in (sample, q, queries)) != 1:
+        raise typer.BadParameter("Give one of --sample, --q and --queries.")
+    if reading and not queries:
+        raise typer.BadParameter("The options for reading a file need --queries.")
+    if metadata is not None and q is None:
+        raise typer.BadParameter("--metadata describes --q, so it needs --q.")
+
+
+def ranked(found: Found, **first: Any) -> list[dict[str, Any]]:
+    imputed = any(one["imputed"] for one in found["neighbors"])
+    return [
+        beside(
+            {**first, "rank": rank, "id": one["id"], "distance": one["distance"]}
+            | ({"imputed": one["imputed"]} if imputed else {}),
+            one["metadata"],
+        )
+        for rank, one in enumerate(found["neighbors"], 1)
+    ]
+
+
+def _show_batch(batch: Batch, output: Output) -> None:
+    def text() -> None:
+        for result in batch["results"]:
+            _print_found(batch, result, result["query"])
+            say()
+
+    rows = (row for result in batch["results"] for row in ranked(result, query=result["query"]))
+    output.show(batch, rows, text)
+    for result in batch["results"]:
+        for warning in result.get("warnings", ()):
+            warn(f"{result['query']}: {warning['detail']}")
+
+
+def _print_found(searched: Searched, found: Found, name: str) -> None:
+    heading = "Nearest to" if searched["direction"] == "nearest" else "Farthest from"
+    how = f"{searched['metric']} on {counted(found['features_used'], 'feature')}"
+    say(f"{heading} {name} in {searched['dataset']}: {how}", bold=True)
+    table(ranked(found), empty="No sample qualifies.")
+    if found.get("no_close_match"):
+        say("  No close match: the nearest is unusually far for this dataset.", fg="yellow")
+    if not found["exact"]:
+        say("  Only the top-priority dimensions were compared.", dim=True)
+    if explanation := found.get("explain"):
+        _print_explanation(explanation, [one["id"] for one in found["neighbors"]])
+
+
+def _print_explanation(explanation: dict[str, Any], ids: list[str]) -> None:
+    say()
+    priorities = [one["feature"] for one in explanation["priorities"]]
+    fields({"data read": f"{explanation['share_read']:.1%}", "top priorities": priorities})
+    say()
+    table(
+        {"id": id, "weighs most": [f"{one['feature']} {one['share']:.0%}" for one in parts[:5]]}
+        for id, parts in zip(ids, explanation["contributions"], strict=False)
+    )
