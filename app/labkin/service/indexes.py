@@ -143,7 +143,8 @@ class Indexes:
             source += f"+{snapshot.dataset.segments[0]['samples']}"
         stack, columns = snapshot.stack, snapshot.features
         if earlier and earlier.source == source:
-            return replace(earlier, snapshot=snapshot, index=earlier.base.amended(stack))
+            index = earlier.base.amended(stack)
+            return replace(earlier, snapshot=snapshot, index=index, wanted=set())
         base = Index(stack.base, pipeline or AsUploaded(stack.base, columns.fill))
         return Loaded(snapshot, pipeline, metric, source, base, base.amended(stack))
 
@@ -164,7 +165,7 @@ class Indexes:
         folder = self._folder / loaded.source
         with suppress(OSError):  # on a full disk the index lives in memory alone
             folder.mkdir(exist_ok=True)
-        loaded.base.prepare(metric, folder / family(metric))
+        loaded.index.prepare(metric, folder / family(metric))
         self._evict()
 
     def _evict(self) -> None:
