@@ -2,36 +2,26 @@
 
 import platform
 from collections.abc import Callable
-from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
 
 import numpy as np
 import orjson
 from xxhash import xxh3_128
 
+from labkin import quality
+from labkin.preprocess import Pipeline
+from labkin.search.space import AsUploaded
 from labkin.selection.fitting import fit_model
 from labkin.service.child import Progress
 from labkin.service.models import Selection
-from labkin.store.schema import Dataset, Document, JobKind
+from labkin.store.schema import Document, JobKind
 from labkin.store.snapshot import Snapshot
 from labkin.tables.table import Table
+from labkin_workers.orders import Order
 
 _VERSIONS = {"python": platform.python_version()} | {
     name: version(name) for name in ("labkin", "numpy", "scipy", "scikit-learn")
 }
-
-
-@dataclass(frozen=True)
-class Order:
-    """A job's inputs as local files. A job that makes a pipeline saves it as `output`."""
-
-    kind: JobKind
-    request: Document
-    dataset: Dataset
-    paths: dict[str, Path]
-    pipeline: Path | None
-    output: Path
 
 
 def carry_out(order: Order, progress: Progress) -> Document:
@@ -54,6 +44,21 @@ def select(order: Order, snapshot: Snapshot, progress: Progress) -> Document:
     return document | {"dataset_version": order.dataset.version, "provenance": provenance}
 
 
+def check(order: Order, snapshot: Snapshot, progress: Progress) -> Document:
+    table, request = snapshot.stack.whole(), order.request
+    as_uploaded = AsUploaded(table, snapshot.features.fill)
+    report = quality.check(
+        table,
+        label=request["label"],
+        batch=request["batch"],
+        metric=request["metric"],
+        space=Pipeline.load(order.pipeline) if order.pipeline else as_uploaded,
+        progress=progress,
+    )
+    dataset = order.dataset
+    return {"dataset": dataset.name, "version": dataset.version, "model": request["model"]} | report
+
+
 def content_hash(table: Table) -> str:
     """A hash of the ids, names, metadata and cells."""
     found = xxh3_128(orjson.dumps([table.sample_ids, table.feature_names, table.metadata]))
@@ -63,4 +68,7 @@ def content_hash(table: Table) -> str:
     return f"xxh128:{found.hexdigest()}"
 
 
-_TASKS: dict[JobKind, Callable[[Order, Snapshot, Progress], Document]] = {"select": select}
+_TASKS: dict[JobKind, Callable[[Order, Snapshot, Progress], Document]] = {
+    "select": select,
+    "check": check,
+}

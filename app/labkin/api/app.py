@@ -5,13 +5,41 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from labkin.api import metrics, datasets, health, jobs, keys, models, neighbors, problems, samples, webhooks
-from labkin.api import page, views
+from labkin.api import (
+    checks,
+    classify,
+    datasets,
+    health,
+    jobs,
+    keys,
+    metrics,
+    models,
+    neighbors,
+    page,
+    problems,
+    samples,
+    views,
+    webhooks,
+)
 from labkin.api.gate import Gate
 from labkin.service.server import Server
 
 # Routes are tried in order, so the busiest come first.
-RESOURCES = (neighbors, datasets, samples, models, jobs, keys, webhooks, views, page, health, metrics)
+RESOURCES = (
+    neighbors,
+    classify,
+    checks,
+    datasets,
+    samples,
+    models,
+    jobs,
+    keys,
+    webhooks,
+    views,
+    page,
+    health,
+    metrics,
+)
 
 
 def create_app(server: Server) -> FastAPI:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
 
 from labkin.api import bodies
 from labkin.api.replies import OR_CSV, Formatted, Output, Warned, as_csv, as_json
@@ -46,6 +47,13 @@ class Found(Warned):
     features_used: int
     imputed: float
     undefined: int
+    no_close_match: bool | None = Field(
+        description="Whether the best distance is beyond those between the dataset's own samples."
+    )
+    distance_percentile: float | None = Field(
+        description="The percentage of the dataset's samples whose own nearest neighbor is nearer."
+    )
+    typical_distance: float | None = Field(description="The median of their best distances.")
     neighbors: list[Neighbor]
     explain: dict[str, Any] | None = None
 

@@ -4,30 +4,25 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 import numpy as np
 
 from labkin.errors import InvalidInput
-from labkin.search.engine import Engine, Hits
-from labkin.search.options import Basis, Metric, Options
+from labkin.search.classification import Classification, Labels, Question, classify
+from labkin.search.engine import Engine
+from labkin.search.novelty import Reference
+from labkin.search.options import Metric, Options
+from labkin.search.probe import Answer, Probe
 from labkin.search.query import Features, Missing, Queries, Scope, imputed_shares
 from labkin.search.space import AsUploaded, Space, project
 from labkin.tables import as_table
 from labkin.tables.metadata import unknown
 from labkin.tables.stack import Stack
-from labkin.tables.table import Floats, Indices, Mask, Record, Table, has_gaps
+from labkin.tables.table import Floats, Indices, Mask, Record, Scalar, Table, has_gaps
 
 _SCOPE = [field.name for field in fields(Scope)]
 _OPTIONS = {field.name for field in fields(Options)}
-
-
-class Answer(NamedTuple):
-    """One query's hits, its own imputed share, and the searched columns (None for all)."""
-
-    hits: Hits
-    imputed: float
-    columns: Indices | None
 
 
 class Index:
@@ -47,7 +42,7 @@ class Index:
         self._base_engine = Engine(values)
         self._base_gaps = has_gaps(table.values)
         self._copied_bytes = 0 if values is table.values else values.nbytes
-        self._cover(Stack(table))
+        self._cover(Stack(table), None)
 
     def search(
         self,
@@ -66,11 +61,11 @@ class Index:
         sample's id or row, or several for their mean. Other keywords are those of `/neighbors`.
         """
         options, scope = split_keywords({"k": k, **keywords})
-        self.prepare(options.metric)
+        self._base_engine.prepare(options.metric)
         if q is None or not _is_batch(q):
-            answer = self.answer(q, sample, metadata, options, scope)
+            answer = self.probe(q, sample, metadata, scope).answer(options)
             found = answer.hits.distances, answer.hits.rows
-            return (*found, self.explanation(answer)) if options.explain else found
+            return (*found, answer.explanation(self.features)) if options.explain else found
         if sample is not None or metadata is not None:
             raise InvalidInput("`sample` and `metadata` go with one query, not with a batch.")
         answers = self.answer_batch(self.features.match(as_table(q)), options, scope)
@@ -78,95 +73,76 @@ class Index:
         rows = [answer.hits.rows for answer in answers]
         ragged = len(set(map(len, rows))) > 1
         many = (distances, rows) if ragged else (np.array(distances), np.array(rows))
-        return (*many, list(map(self.explanation, answers))) if options.explain else many
+        if options.explain:
+            return *many, [answer.explanation(self.features) for answer in answers]
+        return many
 
-    def answer(
-        self, q: Any, sample: Any, metadata: Record | None, options: Options, scope: Scope
-    ) -> Answer:
-        """Search from the values `q`, or from the stored `sample` without finding it again."""
+    def classify(
+        self,
+        q: Any = None,
+        *,
+        label: Labels,
+        sample: str | int | Sequence[str | int] | None = None,
+        metadata: Record | None = None,
+        against: bool = False,
+        expected: Scalar = None,
+        max_distance: float | None = None,
+        **keywords: Any,
+    ) -> Classification:
+        """One query's class by its neighbors' vote and, with `expected`, the identity test.
+
+        `label` is a metadata field, or one label a sample. Keywords are those of `/classify`.
+        """
+        options, scope = split_keywords(keywords)
+        self._base_engine.prepare(options.metric)
+        question = Question(label, against, expected, max_distance, scope.exclude_same)
+        probe = self.probe(q, sample, metadata, scope)
+        return classify(probe, options, self.samples.metadata, question)
+
+    def probe(self, q: Any, sample: Any, metadata: Record | None, scope: Scope) -> Probe:
+        """A search from the values `q`, or from the stored `sample` without finding it again."""
         if (q is None) == (sample is None):
             raise InvalidInput("Give either `q`, a sample's values, or `sample`, a stored one.")
         if q is not None:
-            return self.answer_batch(self.features.read(q, metadata), options, scope)[0]
+            return self._probes(self.features.read(q, metadata), scope)[0]
         if metadata is not None:
             raise InvalidInput("`metadata` goes with `q`; a stored sample has its own.")
         rows = self._rows_of(sample)
         table = self.samples.take(rows)
-        points = self.features.locate(Queries(table), scope, stored=True)
+        points, columns, imputed = self.features.locate(Queries(table), scope, stored=True)
         allowed, groups = self._candidates(scope)
-        hits = self.engine.search(
-            points.values.mean(axis=0),
-            options,
-            columns=points.columns,
-            allowed=self._unlike(table.metadata, scope, allowed),
-            exclude=rows,
-            groups=groups,
-        )
-        return Answer(hits, sum(points.imputed) / len(rows), points.columns)
+        allowed = self._unlike(table.metadata, scope, allowed)
+        share = sum(imputed) / len(rows)
+        return Probe(self.engine, points.mean(axis=0), share, columns, allowed, rows, groups)
 
     def answer_batch(self, queries: Queries, options: Options, scope: Scope) -> list[Answer]:
-        points, columns, imputed = self.features.locate(queries, scope)
-        allowed, groups = self._candidates(scope)
-        field = scope.exclude_same
-        if field is not None and not any(field in own for own in queries.table.metadata):
-            self.samples.metadata.column(field)  # an unknown field is the likelier mistake
-            raise InvalidInput(f"`exclude_same` needs the query's own {field!r}, in `metadata`.")
-        if len(points) > 1 and field is None:
-            found = self.engine.search_batch(
-                points, options, columns=columns, allowed=allowed, groups=groups
-            )
-        else:
-            masks = (self._unlike([own], scope, allowed) for own in queries.table.metadata)
-            found = [
-                self.engine.search(point, options, columns=columns, allowed=mask, groups=groups)
-                for point, mask in zip(points, masks, strict=True)
-            ]
-        return [Answer(hits, share, columns) for hits, share in zip(found, imputed, strict=True)]
-
-    def explanation(self, answer: Answer) -> dict[str, Any]:
-        """The priorities, the stages and the share of the data read, with features by name."""
-        found = answer.hits.explanation
-        if found is None:
-            return {}
-
-        def named(dimension: int, basis: Basis) -> str:
-            return (
-                f"PC{dimension + 1}" if basis == "pca" else self.features.searched_name(dimension)
-            )
-
-        return {
-            "basis": found.basis,
-            "priorities": [
-                {"feature": named(dimension, found.basis), "priority": priority}
-                for dimension, priority in found.priorities
-            ],
-            "by_priority": found.by_priority,
-            "stages": [step._asdict() for step in found.stages],
-            "share_read": found.share_read,
-            "contributions": [
-                [
-                    {"feature": named(at, found.contribution_basis), "share": share}
-                    for at, share in own
-                ]
-                for own in found.contributions
-            ],
-        }
+        probes = self._probes(queries, scope)
+        if len(probes) == 1 or scope.exclude_same is not None:
+            return [probe.answer(options) for probe in probes]
+        points, first = np.array([probe.point for probe in probes]), probes[0]
+        found = self.engine.search_batch(
+            points, options, columns=first.columns, allowed=first.allowed, groups=first.groups
+        )
+        return list(map(Answer, found, probes))
 
     def imputed(self, answer: Answer) -> list[float]:
         """Each neighbour's share of missing or censored cells among those that were needed."""
         rows = answer.hits.rows
         if not self._gaps:
             return [0.0] * len(rows)
-        return imputed_shares(self.samples.take(rows).values, self.features.needed(answer.columns))
+        return imputed_shares(
+            self.samples.take(rows).values, self.features.needed(answer.probe.columns)
+        )
 
     def prepare(self, metric: Metric, path: Path | None = None) -> None:
-        """Build what speeds up `metric`, or map it from `path`. Answers stay the same."""
+        """Build what speeds up `metric`, or map it from `path`, and fit its `reference`."""
         self._base_engine.prepare(metric, path)
+        self.reference.prepare(metric)
 
     def amended(self, samples: Stack) -> "Index":
         """An index of `samples`, whose base has this one's values, sharing all that is built."""
         index = copy(self)
-        index._cover(samples)
+        index._cover(samples, self.reference)
         return index
 
     @property
@@ -174,7 +150,7 @@ class Index:
         """The memory that the index holds beside the table's own values."""
         return self._base_engine.nbytes + self._copied_bytes
 
-    def _cover(self, samples: Stack) -> None:
+    def _cover(self, samples: Stack, earlier: Reference | None) -> None:
         space, n_base = self.features.space, len(samples.base.values)
         tail: Floats = np.empty((0, len(space.columns)))
         refused = self._base_refused
@@ -189,7 +165,21 @@ class Index:
         self.samples, self.engine = samples, self._base_engine
         if samples.tail or live is not None:
             self.engine = self.engine.amended(tail, live, samples.order)
+        self.reference = Reference(self.engine, (n_base + len(tail), tail.shape[1]), live, earlier)
         self._gaps = self._base_gaps or bool(samples.tail and has_gaps(samples.tail.values))
+
+    def _probes(self, queries: Queries, scope: Scope) -> list[Probe]:
+        points, columns, imputed = self.features.locate(queries, scope)
+        allowed, groups = self._candidates(scope)
+        field, records = scope.exclude_same, queries.table.metadata
+        if field is not None and not any(field in own for own in records):
+            self.samples.metadata.column(field)  # an unknown field is the likelier mistake
+            raise InvalidInput(f"`exclude_same` needs the query's own {field!r}, in `metadata`.")
+        masks = (self._unlike([own], scope, allowed) for own in records)
+        return [
+            Probe(self.engine, point, share, columns, mask, None, groups)
+            for point, share, mask in zip(points, imputed, masks, strict=True)
+        ]
 
     def _rows_of(self, sample: Any) -> Indices:
         samples: list[Any] = [sample] if np.isscalar(sample) else list(sample)

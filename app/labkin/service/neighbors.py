@@ -5,8 +5,9 @@ from dataclasses import fields
 from functools import cached_property
 
 from labkin.errors import InvalidInput, TooLarge
-from labkin.search.index import Answer, Index
+from labkin.search.index import Index
 from labkin.search.options import Options
+from labkin.search.probe import Answer, Probe
 from labkin.search.query import MOST_IMPUTED, Scope
 from labkin.service.call import Call
 from labkin.service.indexes import Loaded
@@ -47,7 +48,8 @@ class Searcher:
         heavy = search.dims or search.explain or search.basis == "pca" or search.k > 200
         if heavy or (by_name and self._dataset.n_samples > _FEW_SAMPLES):
             return False
-        return self.index.engine.cost(self.options) < _QUICK_SECONDS
+        index, options = self.index, self.options
+        return index.engine.cost(options) < _QUICK_SECONDS and not index.reference.is_due(options)
 
     @cached_property
     def options(self) -> Options:
@@ -57,9 +59,11 @@ class Searcher:
         self._server.indexes.want(self._loaded, metric)
         return options
 
+    def probe(self, query: One) -> Probe:
+        return self.index.probe(query.q, query.sample, query.metadata, self.scope)
+
     def one(self, query: One) -> Document:
-        answer = self.index.answer(query.q, query.sample, query.metadata, self.options, self.scope)
-        return self.reply(self.describe(answer))
+        return self.reply(self.describe(self.probe(query).answer(self.options)))
 
     def many(self, many: Many) -> Document:
         settings = self._server.settings
@@ -85,8 +89,9 @@ class Searcher:
         described = {
             "exact": hits.exact,
             "features_used": hits.features_used,
-            "imputed": answer.imputed,
+            "imputed": answer.probe.imputed,
             "undefined": hits.n_undefined,
+            **index.reference.judge(answer, self.options)._asdict(),
             "neighbors": [
                 {"id": ids[row], "distance": distance, "imputed": share, "metadata": records[row]}
                 for row, distance, share in found
@@ -94,7 +99,7 @@ class Searcher:
             "warnings": self._warnings(answer),
         }
         if self.options.explain:
-            described["explain"] = index.explanation(answer)
+            described["explain"] = answer.explanation(index.features)
         return described
 
     def reply(self, body: Document) -> Document:
@@ -129,6 +134,6 @@ class Searcher:
                 f"{n} zero or constant samples have no {self.options.metric} distance, so they "
                 "were left out."
             )
-        if answer.imputed > MOST_IMPUTED:
-            found["mostly_imputed"] = f"{answer.imputed:.0%} of this sample's values are imputed."
+        if (share := answer.probe.imputed) > MOST_IMPUTED:
+            found["mostly_imputed"] = f"{share:.0%} of this sample's values are imputed."
         return [{"code": code, "detail": detail} for code, detail in found.items()]

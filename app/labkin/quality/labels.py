@@ -1,0 +1,80 @@
+"""Samples whose label disagrees with their neighbors'."""
+
+import numpy as np
+
+from labkin.quality.graph import Finding, Graph
+from labkin.quality.groups import Agreement
+from labkin.search.vote import weights
+from labkin.tables.metadata import Column
+from labkin.tables.table import Floats, Indices, Mask
+
+_FOLLOWING = 0.2  # a weaker agreement leaves most conflicts to chance
+_LEAST_SUPPORT = 0.15  # of the votes that a sample's classmates could have cast
+_LEAST_RIVAL = 0.4
+_SHOWN = 5  # neighbors, as evidence
+
+
+def check_labels(graph: Graph, classes: Column) -> tuple[list[Finding], Finding]:
+    """The conflicts, clearest first, and how well the labels follow the data."""
+    found = Agreement.of(graph.neighbors, classes.codes)
+    follow = found.significant and found.strength >= _FOLLOWING
+    told = (
+        "The labels follow the data"
+        if follow
+        else "The labels do not follow the data closely enough to judge any one of them"
+    )
+    return _conflicts(graph, classes) if follow else [], {
+        "follow_data": follow,
+        "same_label_neighbors": found.same,
+        "same_label_by_chance": found.by_chance,
+        "strength": found.strength,
+        "detail": f"{told}: {found.told('label')}",
+    }
+
+
+def _conflicts(graph: Graph, classes: Column) -> list[Finding]:
+    codes = classes.codes
+    suspect = _disputed(graph, codes, codes >= 0)[0]
+    # Wrong labels that lie together must neither shield each other nor accuse a right one.
+    disputed, suggested, share, own_share = _disputed(graph, codes, (codes >= 0) & ~suspect)
+    rows = np.flatnonzero(disputed)
+    return [
+        {
+            "id": graph.ids[row],
+            "label": classes.values[codes[row]],
+            "suggested": classes.values[suggested[row]],
+            "share": float(share[row]),
+            "own_share": float(own_share[row]),
+            "neighbors": _voters(graph, classes, row),
+        }
+        for row in rows[np.argsort((own_share - share)[rows], kind="stable")].tolist()
+    ]
+
+
+def _disputed(graph: Graph, codes: Indices, voters: Mask) -> tuple[Mask, Indices, Floats, Floats]:
+    """Who is outvoted, by which class, with what share, and the share of their own class."""
+    voting = voters[graph.neighbors]
+    order = np.argsort(~voting, axis=1, kind="stable")
+    voting = np.take_along_axis(voting, order, axis=1)
+    theirs = codes[np.take_along_axis(graph.neighbors, order, axis=1)]
+    votes = voting * weights(
+        np.where(voting, np.take_along_axis(graph.distances, order, 1), np.inf)
+    )
+    own = theirs == codes[:, None]
+    totals = np.einsum("ijk,ik->ij", theirs[:, :, None] == theirs[:, None, :], votes)
+    rival = np.where(own, 0, totals).argmax(axis=1)
+    rows = np.arange(len(codes))
+    share, own_share = np.minimum(totals[rows, rival], 1), (votes * own).sum(axis=1)
+    classmates = np.bincount(codes[codes >= 0])[codes] - 1
+    possible = (votes * (np.arange(votes.shape[1]) < classmates[:, None])).sum(axis=1)
+    disputed = (codes >= 0) & (own_share < _LEAST_SUPPORT * possible) & (share >= _LEAST_RIVAL)
+    return disputed, theirs[rows, rival], share, own_share
+
+
+def _voters(graph: Graph, classes: Column, row: int) -> list[Finding]:
+    near = zip(graph.neighbors[row].tolist(), graph.distances[row].tolist(), strict=True)
+    return [
+        {"id": graph.ids[other], "label": classes.values[code], "distance": distance}
+        for other, distance in near
+        if (code := classes.codes[other]) >= 0
+    ][:_SHOWN]
