@@ -7,6 +7,8 @@ import numpy as np
 
 from labkin.search.arrays import Floats, Indices, blocks
 from labkin.search.components import leading_axes
+from labkin.search.distances import Distance, normalized
+from labkin.search.novelty import drawn
 from labkin.search.options import Metric
 
 _FITTED_CELLS = 1 << 23  # the axes come from a subsample of about this size
@@ -21,12 +23,14 @@ class Plane(NamedTuple):
 
 def lay_out(take: Callable[[Indices], Floats], rows: Indices, metric: Metric) -> Plane:
     """Place `rows`, whose values `take` gives, as `metric` sees them."""
+    distance = Distance.of(metric, None, None, 0)
 
     def seen(chosen: Indices) -> Floats:
-        return _as_compared(take(chosen).astype(np.float64), metric)
+        values = take(chosen).astype(np.float64)
+        return np.nan_to_num(normalized(values, distance.form)) if distance.angular else values
 
     width = take(rows[:1]).shape[1]
-    fitted = seen(subsample(rows, max(_FEWEST_FITTED, _FITTED_CELLS // width)))
+    fitted = seen(drawn(rows, max(_FEWEST_FITTED, _FITTED_CELLS // width)))
     mean = fitted.mean(axis=0)
     fitted -= mean
     fitted /= np.abs(fitted).max() or 1  # float32 then holds the squares, whatever the units
@@ -35,21 +39,6 @@ def lay_out(take: Callable[[Indices], Floats], rows: Indices, metric: Metric) ->
     explained = np.square(centered @ axes).sum(axis=0) / (np.square(centered).sum() or 1)
     points = [(seen(rows[block]) - mean) @ axes for block in blocks(len(rows), width)]
     return Plane(np.concatenate(points), explained)
-
-
-def subsample(rows: Indices, count: int) -> Indices:
-    """At most `count` of `rows`, in order, and the same ones each time."""
-    return rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:count])]
-
-
-def _as_compared(values: Floats, metric: Metric) -> Floats:
-    """Cosine ignores a sample's length, and correlation its level too."""
-    if metric == "correlation":
-        values -= values.mean(axis=1, keepdims=True)
-    if metric in ("cosine", "correlation"):
-        lengths = np.linalg.norm(values, axis=1, keepdims=True)
-        np.divide(values, lengths, out=values, where=lengths > 0)
-    return values
 
 
 def _two_axes(centered: Floats) -> Floats:
