@@ -6,9 +6,10 @@ import threading
 import time
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import Literal
+from weakref import WeakValueDictionary
 
 from labkin.errors import Damaged, NotFound, Unavailable
 from labkin.preprocess import Pipeline
@@ -24,6 +25,8 @@ from labkin.store.snapshot import Snapshot
 logger = logging.getLogger("labkin")
 
 Status = Literal["building", "ready", "failed"]
+Key = tuple[str, str | None]  # the ids of a dataset and of its model, if any
+
 _BYTES_PER_SAMPLE = 300  # its id and metadata as Python objects, roughly
 
 
@@ -34,10 +37,11 @@ class Loaded:
     snapshot: Snapshot
     pipeline: Pipeline | None
     model_metric: Metric | None
-    source: str  # names what the base index derives from
-    base: Index
+    source: str  # names what `base` derives from
+    base: Index  # over the first segment; `index` amends it
     index: Index
-    wanted: set[Metric] = field(default_factory=set)
+    metrics: set[Metric]  # all that queries have used
+    wanted: set[Metric] = field(default_factory=set)  # those queued for this revision
     used_at: float = field(default_factory=time.monotonic)
 
 
@@ -48,15 +52,19 @@ class Indexes:
         self._folder = store.settings.data_dir / "indexes"
         self._folder.mkdir(exist_ok=True)
         self._snapshots: dict[str, Snapshot] = {}
-        self._loaded: dict[tuple[str, str | None], Loaded] = {}
-        self._loading: dict[tuple[str, str | None], threading.Lock] = defaultdict(threading.Lock)
+        self._bases: WeakValueDictionary[str, Index] = WeakValueDictionary()
+        self._loaded: dict[Key, Loaded] = {}
+        self._loading: dict[Key, threading.Lock] = defaultdict(threading.Lock)
         self._requests: SimpleQueue[tuple[Loaded, Metric]] = SimpleQueue()
         self._built: dict[tuple[str, Metric], Status] = {}
 
     def peek(self, dataset: Dataset, model: str | None) -> Loaded | None:
-        """The index, if it is in memory and no older than `dataset`."""
+        """The index, if it is in memory and has `dataset`'s version.
+
+        A compaction keeps the version, so the index from before it answers until the next is built.
+        """
         loaded = self._loaded.get((dataset.id, model))
-        if loaded is None or loaded.snapshot.dataset.revision < dataset.revision:
+        if loaded is None or loaded.snapshot.dataset.version < dataset.version:
             return None
         loaded.used_at = time.monotonic()
         return loaded
@@ -67,8 +75,7 @@ class Indexes:
         with self._loading[key]:
             loaded = self.peek(dataset, model)
             if loaded is None:
-                loaded = self._open(self.snapshot(dataset), model, self._loaded.get(key))
-                self._loaded[key] = loaded
+                loaded = self._loaded[key] = self._open(dataset, model)
             return loaded
 
     def snapshot(self, dataset: Dataset) -> Snapshot:
@@ -90,34 +97,41 @@ class Indexes:
         """Have `metric`'s stages built, off the request's path."""
         if metric not in loaded.wanted:
             loaded.wanted.add(metric)
+            loaded.metrics.add(metric)
             self._requests.put((loaded, metric))
 
     def status(self, dataset: Dataset) -> Status:
         return self._built.get((_source(dataset, None), dataset.metric), "building")
 
     def build(self) -> None:
-        """Build what queries have asked for, and the index of each dataset's own metric."""
+        """Build what queries have asked for, and then one index that is missing or outdated."""
         with suppress(Empty):
             while True:
                 self._prepare(*self._requests.get_nowait())
-        for dataset in self._catalog.datasets.values():
+        by_id = {dataset.id: dataset for dataset in self._catalog.datasets.values()}
+        for dataset in by_id.values():
             if self.status(dataset) == "building":
-                self._build_own(dataset)
-                return  # what queries wait for goes before the next dataset
+                built = self._renew(dataset, None, {dataset.metric})
+                self._built[_source(dataset, None), dataset.metric] = "ready" if built else "failed"
+                return
+        for (id, model), loaded in self._loaded.copy().items():
+            if id in by_id and _is_outdated(loaded.snapshot, by_id[id]):
+                self._renew(by_id[id], model, set())
+                return
 
     def tidy(self) -> None:
         """Forget what was deleted or replaced, in memory and on disk; then keep to the budget."""
+        by_id = {dataset.id: dataset for dataset in self._catalog.datasets.values()}
         current = {
-            (dataset.id, model): _source(dataset, model)
-            for dataset in self._catalog.datasets.values()
+            (id, model): _source(dataset, model)
+            for id, dataset in by_id.items()
             for model in (None, *dataset.models)
         }
-        for key, loaded in list(self._loaded.items()):
-            if key not in current or not loaded.source.startswith(current[key]):
-                self._loaded.pop(key, None)
-                self._loading.pop(key, None)
-        for id, held in list(self._snapshots.items()):
-            if _source(held.dataset, None) != current.get((id, None)):
+        for key in self._loaded.copy().keys() - current.keys():
+            self._loaded.pop(key, None)
+            self._loading.pop(key, None)
+        for id, held in self._snapshots.copy().items():
+            if id not in by_id or _is_outdated(held, by_id[id]):
                 self._snapshots.pop(id, None)
         sources = set(current.values())
         for built in list(self._built):
@@ -132,7 +146,8 @@ class Indexes:
     def nbytes(self) -> int:
         return sum(map(_size, list(self._loaded.values())))
 
-    def _open(self, snapshot: Snapshot, model: str | None, earlier: Loaded | None) -> Loaded:
+    def _open(self, dataset: Dataset, model: str | None) -> Loaded:
+        snapshot, earlier = self.snapshot(dataset), self._loaded.get((dataset.id, model))
         pipeline, metric = (earlier.pipeline, earlier.model_metric) if earlier else (None, None)
         if model and not earlier:
             with self._store.database.read() as session:
@@ -141,25 +156,32 @@ class Indexes:
         source = _source(snapshot.dataset, model)
         if pipeline and pipeline.fields:  # corrected metadata then moves the samples
             source += f"+{snapshot.dataset.segments[0]['samples']}"
-        stack, columns = snapshot.stack, snapshot.features
-        if earlier and earlier.source == source:
-            index = earlier.base.amended(stack)
-            return replace(earlier, snapshot=snapshot, index=index, wanted=set())
-        base = Index(stack.base, pipeline or AsUploaded(stack.base, columns.fill))
-        return Loaded(snapshot, pipeline, metric, source, base, base.amended(stack))
+        stack, base = snapshot.stack, self._bases.get(source)
+        if base is None:
+            space = pipeline or AsUploaded(stack.base, snapshot.features.fill)
+            base = self._bases.setdefault(source, Index(stack.base, space))
+        metrics = earlier.metrics if earlier else set()
+        return Loaded(snapshot, pipeline, metric, source, base, base.amended(stack), metrics)
 
-    def _build_own(self, dataset: Dataset) -> None:
-        status: Status = "ready"
+    def _renew(self, dataset: Dataset, model: str | None, metrics: set[Metric]) -> bool:
+        """Build on the dataset's present files, and only then replace the index in use."""
+        key = dataset.id, model
         try:
-            self._prepare(self.load(dataset), dataset.metric)
-        except NotFound:
-            return
+            fresh = self._open(dataset, model)
+            for metric in metrics | fresh.metrics:
+                self._prepare(fresh, metric)
         except Unavailable:
             raise
-        except Exception:
-            logger.exception("The index of dataset %s cannot be built.", dataset.id)
-            status = "failed"
-        self._built[_source(dataset, None), dataset.metric] = status
+        except Exception as error:
+            if not isinstance(error, NotFound):
+                logger.exception("An index of dataset %s cannot be built.", dataset.id)
+            self._loaded.pop(key, None)
+            return False
+        with self._loading[key]:
+            in_use = self._loaded.setdefault(key, fresh)
+            if in_use.snapshot.dataset.revision < fresh.snapshot.dataset.revision:
+                self._loaded[key] = fresh
+        return True
 
     def _prepare(self, loaded: Loaded, metric: Metric) -> None:
         folder = self._folder / loaded.source
@@ -181,6 +203,13 @@ class Indexes:
 
 def _source(dataset: Dataset, model: str | None) -> str:
     return f"{dataset.segments[0]['values']}.{dataset.features_file}.{model or 'all'}"
+
+
+def _is_outdated(snapshot: Snapshot, dataset: Dataset) -> bool:
+    """Whether to renew it unasked. During a stream of writes, only queries catch up with them."""
+    old = snapshot.dataset
+    settled = time.time() - dataset.updated_at > 1 or _source(old, None) != _source(dataset, None)
+    return old.revision < dataset.revision and settled
 
 
 def _size(loaded: Loaded) -> int:
