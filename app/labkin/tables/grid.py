@@ -43,10 +43,12 @@ def read_text(text: Text, request: Request) -> Draft:
     elif is_plate(head, request):
         draft = read_plate(head, request)
     else:
-        outline = find_outline(head, request.options)
+        outline = find_outline(head, request)
         draft = read_outlined(outline, request)
         draft.reading["header_row"] = 0 if outline.header is None else head.line(outline.header)
-        draft.reading["data_row"] = head.line(outline.first)
+        draft.reading["data_row"] = line = head.line(outline.first)
+        if outline.header is None and request.options.header_row is None:
+            draft.warn("no_header", f"The numbers start on line {line}, with no `header_row`.")
     draft.reading["decimal"] = head.notation.decimal or "."
     return draft
 

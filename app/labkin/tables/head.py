@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from labkin.tables import rules
 from labkin.tables.cells import EMPTY, MALFORMED, NUMBER, WORD, Kinds, Notation
 from labkin.tables.draft import Request
 from labkin.tables.options import ReadOptions
-from labkin.tables.sources import File, size_of
+from labkin.tables.sources import CHUNK, File, size_of
 from labkin.tables.spans import Block, Text, count_lines
 from labkin.tables.table import Indices, Mask
 from labkin.tables.texts import unescape
@@ -90,7 +90,7 @@ class Head:
         size = size_of(text.file)
         lines = _LINES + max(options.header_row or 0, options.data_row or 0, more_lines)
         chunk = next(text.chunks(text.start, _BYTES, min(lines, _MOST_ROWS)), None)
-        if chunk:
+        if chunk and len(chunk.data) > CHUNK:
             request.limits.check_cells(chunk.data.count(text.delimiter.encode()))
         if chunk is None or not len((block := Block(chunk, text.delimiter)).firsts):
             raise InvalidInput("The file is empty.")
@@ -117,8 +117,9 @@ class Head:
         return list(map(clean, self.block.row(row)))
 
     def column(self, column: int, rows: Indices) -> list[str]:
-        rows = rows[self.widths[rows] > column]
-        return list(map(clean, self.block.texts(self.block.firsts[rows] + column)))
+        widths = self.widths[rows]
+        cells = self.block.texts(self.block.firsts[rows] + np.minimum(column, widths - 1))
+        return [clean(cell) if ok else "" for cell, ok in zip(cells, widths > column, strict=True)]
 
     @cached_property
     def corners(self) -> list[str]:
@@ -146,7 +147,7 @@ class Outline:
     annotations: list[int]
     first: int  # of the data
     names: list[str]  # of the columns; their numbers from 1 where there is no header
-    measured: range | None = None  # the columns of measurements, where the format declares them
+    measured: Sequence[int] = ()  # the columns of measurements, where the format declares them
     whole: bool = False  # every row is data: the source has no totals or remarks
 
     @cached_property

@@ -8,21 +8,28 @@ from numpy.typing import NDArray
 from labkin.errors import InvalidInput
 from labkin.tables import rules
 from labkin.tables.cells import EMPTY, NUMBER, WORD
+from labkin.tables.draft import Request
 from labkin.tables.head import Head, Outline, is_value, names_labels
-from labkin.tables.options import ReadOptions
 from labkin.tables.table import Mask
 
 _LONG_AXIS = 8  # numbers in order, too many to be in order by chance
 
 
-def find_outline(head: Head, options: ReadOptions) -> Outline:
-    numeric = _numeric_columns(head)
+def find_outline(head: Head, request: Request) -> Outline:
+    options, numeric = request.options, _numeric_columns(head)
     header: int | None
     if options.header_row:
         top = header = head.row_at(options.header_row, "header_row")
     else:
         top = _top_row(head, numeric)
         header = None if options.header_row == 0 else _header(head, numeric, top)
+        if header is None:
+            top = _first_of_run(head, top)
+        if header is None and options.header_row is None:
+            if _lists_features(head, top, request):
+                header = top
+            elif _is_names(head, top - 1):
+                top = header = top - 1
     if options.data_row:
         first = head.row_at(options.data_row, "data_row")
         if header is not None and first <= header:
@@ -50,7 +57,8 @@ def _numeric_columns(head: Head) -> Mask:
     counts = values.sum(axis=1)
     rows = counts * 2 >= np.sort(counts)[-2:][0]
     rows &= counts > 0
-    numeric = values[rows].sum(axis=0) >= np.maximum(1, (head.kinds[rows] == WORD).sum(axis=0))
+    numbers, words = values[rows].sum(axis=0), (head.kinds[rows] == WORD).sum(axis=0)
+    numeric = (numbers >= np.maximum(1, words)) & (4 * numbers >= numbers[1:].max(initial=0))
     if not numeric.any():
         numeric = head.kinds.any(axis=0)
     numeric[0] &= not numeric[1:].any()
@@ -66,16 +74,37 @@ def _top_row(head: Head, numeric: Mask) -> int:
     comments = [head.corners[row].startswith("#") for row in rows]
     at = comments.index(False) if False in comments else 0
     top = rows[at]
-    if _is_words(head, numeric, top) and not (at and names_labels(head.corners[rows[at - 1]])):
+    # A row that starts with # may be the header (#OTU ID), a comment, or data (#1).
+    if named := [row for row in rows[:at] if names_labels(head.corners[row])]:
+        return named[-1]
+    if not at or _is_words(head, numeric, top):
         return top
-    # Numbers at the top: the header may be a comment, or one that leaves cells out.
-    if at and not _is_words(head, numeric, rows[at - 1]):
-        return rows[0] if not names_labels(head.corners[rows[at - 1]]) else rows[at - 1]
-    if at:
-        return rows[at - 1]
-    above = head.kinds[top - 1]
-    names = (above == WORD).sum() >= max(2, head.widths[top] // 2) and not is_value(above).any()
-    return top - 1 if top and names else top
+    return rows[at - 1] if _is_words(head, numeric, rows[at - 1]) else rows[0]
+
+
+def _first_of_run(head: Head, row: int) -> int:
+    """Rows of data may start sparse, or short: they must not pass for titles."""
+    kinds = head.kinds
+    while row and is_value(kinds[row - 1]).any() and kinds[row - 1, 0] == kinds[row, 0]:
+        if (kinds[row - 1] == WORD).sum() > (kinds[row] == WORD).sum():
+            break
+        row -= 1
+    return row
+
+
+def _lists_features(head: Head, row: int, request: Request) -> bool:
+    """Whether a row of numbers is the dataset's feature names, such as its wavelengths."""
+    if not request.known_features or row + 1 == len(head.widths):
+        return False
+    known, cells = set(request.known_features), head.row(row)[1:]
+    return known.issuperset(cells) and _in_order(head.values[row, 1:], 2)
+
+
+def _is_names(head: Head, row: int) -> bool:
+    """Whether a row above the data is a header that leaves cells out."""
+    words = (head.kinds[row] == WORD).sum()
+    enough = words >= max(2, head.widths[row + 1] // 2)
+    return bool(row >= 0 and enough and not is_value(head.kinds[row]).any())
 
 
 def _is_words(head: Head, numeric: Mask, row: int) -> bool:
@@ -128,11 +157,14 @@ def _is_numeric_header(head: Head, numeric: Mask, row: int) -> bool:
         if (below[:, 0] == WORD).all() or ((below[:, 0] == NUMBER).all() and (steps > 0).all()):
             return True
     own, following = head.values[row, numeric], head.values[row + 1, numeric]
-    over_numbers = is_value(below[:, 0]).all() and _in_order(own, 3)
-    if kinds[0] == WORD and (names_labels(head.corners[row]) or over_numbers):
-        return head.corners[row] != head.corners[row + 1]
+    over_numbers = kinds[0] == WORD and is_value(below[:, 0]).all() and _in_order(own, 3)
+    leading = [
+        head.column(at, np.array([row, row + 1])) for at in np.flatnonzero(kinds == WORD)[:3]
+    ]
+    if any(cell != under and (over_numbers or _is_title(cell)) for cell, under in leading):
+        return True
     counts_columns = len(own) > 1 and np.array_equal(own, np.arange(1, len(own) + 1))
-    if counts_columns and head.values[row, 0] == 0:
+    if counts_columns and (head.values[row, 0] == 0 or (kinds[0] == WORD and len(own) > 3)):
         return not (np.diff(following) == 1).all()
     if not _in_order(own, _LONG_AXIS):
         return False
@@ -142,6 +174,10 @@ def _is_numeric_header(head: Head, numeric: Mask, row: int) -> bool:
     return not _in_order(following, 2) or (even and not np.allclose(next_steps, next_steps[:1]))
 
 
+def _is_title(cell: str) -> bool:
+    return names_labels(cell) or bool(rules.FEATURE_FIELD.fullmatch(rules.plain(cell)))
+
+
 def _annotates(head: Head, numeric: Mask, row: int) -> bool:
     """Whether a row below the header holds units, labels or a second axis."""
     if row + 1 >= len(head.widths) or not is_value(head.kinds[row + 1 :]).any():
@@ -149,6 +185,12 @@ def _annotates(head: Head, numeric: Mask, row: int) -> bool:
     corner = rules.plain(head.corners[row])
     if rules.UNIT_FIELD.fullmatch(corner) or head.corners[row].startswith("#q2:"):
         return True
+    if all(
+        rules.CYCLE_FIELD.fullmatch(rules.plain(one)) for one in head.corners[row - 1 : row + 1]
+    ):
+        return bool(is_value(head.kinds[row - 1, numeric]).all())
+    if not head.kinds[row, numeric].any() and names_labels(corner):
+        return True  # pandas gives the name of the index a row of its own
     if not is_value(head.kinds[row, numeric]).any():
         cells = head.row(row)
         if not corner or is_units([cells[at] for at in np.flatnonzero(numeric[: len(cells)])]):

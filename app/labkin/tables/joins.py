@@ -13,7 +13,7 @@ from labkin.tables.formats.records import load_document, record_rows
 from labkin.tables.options import DEFAULT_LIMITS, ReadLimits, ReadOptions
 from labkin.tables.reader import Opened, Source, open_source
 from labkin.tables.table import Record
-from labkin.tables.texts import label, listed, records_of, scalar, typed_column
+from labkin.tables.texts import label, listed, records_of, typed_column
 
 
 def read_metadata(
@@ -30,19 +30,20 @@ def read_metadata(
     named like ids, or else in the first. Ids that are not known are returned too.
     """
     request = Request(ReadOptions.checked(options), limits)
+    decimal = None
     with open_source(source, request) as opened:
         is_json = opened.format == "json"
         if is_json:
             rows = list(record_rows(load_document(opened.content, request), request))
         else:
-            rows = _text_rows(opened, request)
+            rows, decimal = _text_rows(opened, request)
     if len(rows) < 2:
         raise InvalidInput("The metadata has a header but no rows below it.")
     names, columns = numbered(rows[0]), list(zip(*rows[1:], strict=True))
     at = _id_position(names, columns, id_column, set(known_ids))
     ids = list(map(label, columns[at]))
     fields = {
-        name or f"column {number + 1}": list(map(scalar, cells)) if is_json else typed_column(cells)
+        name or f"column {number + 1}": list(cells) if is_json else typed_column(cells, decimal)
         for number, (name, cells) in enumerate(zip(names, columns, strict=True))
         if number != at and (is_json or any(cells) or rows[0][number])
     }
@@ -58,7 +59,7 @@ def read_metadata(
     return records
 
 
-def _text_rows(opened: Opened, request: Request) -> list[list[Any]]:
+def _text_rows(opened: Opened, request: Request) -> tuple[list[list[Any]], str | None]:
     from labkin.tables.formats.workbooks import sheet_text
     from labkin.tables.head import Head, all_rows, find_delimiter
     from labkin.tables.spans import Text
@@ -87,7 +88,7 @@ def _text_rows(opened: Opened, request: Request) -> list[list[Any]]:
                 f"Line {text.line_at(offset)} has {len(cells)} cells where the header has "
                 f"{len(names)}."
             )
-    return [names, *([*cells, ""][: len(names)] for _, cells in body)]
+    return [names, *([*cells, ""][: len(names)] for _, cells in body)], head.notation.decimal
 
 
 def _id_position(

@@ -40,7 +40,7 @@ def find_orientation(evidence: Evidence, known_features: Collection[str]) -> tup
         if support > 2 * (sum(one.weight for one in signs) - support):
             return sign.samples_in, sign.reason
     n_rows, n_columns = evidence.shape
-    if not signs and n_rows <= n_columns:
+    if not n_columns or (not signs and n_rows <= n_columns):
         return "rows", "the table is wide and gives no other sign"
     raise _undecided(evidence, signs)
 

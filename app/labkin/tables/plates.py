@@ -36,10 +36,31 @@ def _numbering(cells: list[str], below: list[str]) -> range | None:
     """The columns headed 1 to 12 or 1 to 24, if row A lies below them."""
     numbers = [cell.lstrip("0") for cell in cells] + [""]
     start = numbers.index("1") if "1" in numbers else 0
-    for width in _WIDTHS if start and below[start - 1 : start] == ["A"] else ():
+    lettered = below[start - 1 : start] == ["A"]
+    for width in _WIDTHS if start and (lettered or _is_unlettered(cells, start)) else ():
         if numbers[start : start + width] == [str(at + 1) for at in range(width)]:
             return None if numbers[start + width].isdigit() else range(start, start + width)
     return None
+
+
+def _is_unlettered(cells: list[str], start: int) -> bool:
+    """SoftMax Pro has a column of temperatures where others have the rows' letters."""
+    return cells[start - 1].startswith("Temperature")
+
+
+def _letter(rows: list[list[str]], at: int, columns: range) -> None:
+    """Give the rows from `at` their letters, and each further plate its own name."""
+    height, end = len(columns) * 2 // 3, at
+    while end < len(rows) and len(rows[end]) >= columns.stop:
+        end += 1
+    if (end - at) % height or any(any(row[columns.stop :]) for row in rows[at:end]):
+        raise InvalidInput(
+            f"The plate's rows have no letters, and are not one grid of {height} full rows a read. "
+            "Export the plate in columns."
+        )
+    for number, row in enumerate(rows[at:end]):
+        row[columns.start - 1] = ascii_uppercase[number % height]
+        row[columns.stop :] = [f"read {number // height + 1}"]
 
 
 def _grids(rows: list[list[str]]) -> Iterator[Grid]:
@@ -49,6 +70,8 @@ def _grids(rows: list[list[str]]) -> Iterator[Grid]:
         if not (columns := _numbering(rows[at - 1], rows[at])):
             title = " ".join(filter(None, rows[at - 1]))
             continue
+        if _is_unlettered(rows[at - 1], columns.start):
+            _letter(rows, at, columns)
         reads: dict[str, dict[str, str]] = {}
         letter = ""
         while at < len(rows):

@@ -99,6 +99,8 @@ def read_table(
         InvalidInput: the message names the cause and the option that resolves it.
     """
     request = Request(ReadOptions.checked(options), limits, known_features)
+    if isinstance(source, str | os.PathLike):
+        request = request.assuming(filename=Path(source).name)
     with open_source(source, request) as opened:
         module, _, function = _READERS[opened.format].rpartition(".")
         read: Callable[[Any, Request], Draft]
@@ -175,7 +177,7 @@ def _open_file(file: File, unpacker: Unpacker, options: ReadOptions, inner: bool
     format = options.format or _recognise(start, _BINARY)
     if format is None and (refusal := next((r for r in _REFUSED if re.match(r, start)), None)):
         raise InvalidInput(_REFUSED[refusal])
-    if format is None and (options.filename or "").lower().endswith(".mat") and b"\0" in start:
+    if format is None and (options.filename or "").lower().endswith(".mat") and b"\0" in start[:4]:
         format = "mat"  # version 4 has no signature
     if format in _BINARY:
         return Opened(format, file, {})

@@ -1,7 +1,7 @@
 """What each column of a table is for."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import translate
 from typing import Any
@@ -64,9 +64,9 @@ class Columns:
         return len(set(self.outline.cells(column)) - {""}) / len(self.outline.rows)
 
 
-def choose(names: list[str], wanted: Iterable[str], globs: bool = True) -> list[int]:
+def choose(names: list[str], wanted: Sequence[str], globs: bool = True) -> list[int]:
     """The positions that an option gives by name, by pattern or by number from 1."""
-    positions = {name: at for at, name in reversed(list(enumerate(names)))}
+    positions = {name: at for at, name in reversed(list(enumerate(names)))} if wanted else {}
     chosen = []
     for one in wanted:
         if one in positions:
@@ -158,7 +158,7 @@ def _label(
         varied([at for at in in_front if at == 0] + unnamed_first + of_samples, 0.5)
         or varied([at for at in of_samples if outline.is_text[at]], 1 / len(outline.rows))
         or varied(leading + in_front, 0.5)
-        or varied(texts if outline.header is not None else (), 0.99)
+        or varied(texts if outline.header is not None and len(outline.rows) > 4 else (), 0.99)
         or varied([at for at in first if at not in described or samples_in == "columns"], 0.99)
         or varied([0] if samples_in == "columns" and _is_ordered(outline) else [], 0.99)
         or varied([0] if outline.header is not None and outline.counts_rows(0) else [], 0.99)
@@ -172,8 +172,9 @@ def _sample_ids(columns: Columns) -> list[int]:
             short = name.removeprefix("metadata ")
             if any(pattern.fullmatch(short) for pattern in rules.SAMPLE_ID):
                 columns.plain[at] = short
-    whole = np.nan_to_num(columns.outline.head.values[columns.outline.rows[:20]]) % 1 == 0
-    return [at for at in columns.named(*rules.SAMPLE_ID) if at == 0 or whole[:, at : at + 1].all()]
+    values, rows = columns.outline.head.values, columns.outline.rows
+    fractional = [at for at in columns.named(*rules.SAMPLE_ID) if (values[rows, at] % 1 > 0).any()]
+    return [at for at in columns.named(*rules.SAMPLE_ID) if at == 0 or at not in fractional]
 
 
 def _is_ordered(outline: Outline) -> bool:
@@ -198,7 +199,7 @@ def _evidence(columns: Columns, label: int | None) -> Evidence:
     other_rows = head.column(label or 0, np.array(text_rows, np.intp))
     if any(is_units(head.row(row)[1:]) for row in outline.annotations):
         other_rows.append("unit")
-    texts = [at for at in others if outline.is_text[at]]
+    texts = [at for at in np.flatnonzero(outline.is_text)[:_EDGE].tolist() if at != label]
     has_header = outline.header is not None
     return Evidence(
         corner=None if label is None else columns.names[label] if has_header else "",
@@ -221,7 +222,7 @@ def _measured(
     if options.feature_columns:
         measured[choose(names, options.feature_columns)] = True
     elif columns.outline.measured:
-        measured[columns.outline.measured] = True
+        measured[list(columns.outline.measured)] = True
     elif family := next(filter(None, families), None):
         measured[family] = True
     else:

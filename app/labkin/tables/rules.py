@@ -48,7 +48,7 @@ UNIT_WRAPPING = _any(r"^[(\[](.*)[)\]]$|^-$")
 _ID = r"( ?(ids?|name|no|nr|number|code|barcode|identifier|accession|#))?"
 _SPECIMEN = r"patient|subject|participant|donor|animal|mouse|individual|case|cell( line)?|isolate"
 _AXIS = (
-    r"wave ?(len\w*|num\w*)( \w+)*|lambda|nm|cm 1|(row |average )?m ?z|raman shift|chemical shift"
+    r"wave( ?(len|num)\w*( \w+)*)?|lambda|nm|cm 1|(row |average )?m ?z|raman shift|chemical shift"
     r"|ppm|energy|2 ?theta|frequency|channel"
 )
 SAMPLE_ID = (  # best first
@@ -74,7 +74,8 @@ SAMPLE_FIELD = _any(
 )
 NOT_MEASURED = _any(r".* (id|barcode)|.+ (error\w*|err|sd|stdev|±|\+/-)")
 FEATURE_FIELD = _any(
-    r"description|chr(om(osome)?)?|strand|taxonomy|lineage|consensus lineage|gene (bio)?type"
+    r"(gene )?description|code class|(row |average )?m ?z|mzmed",
+    r"chr(om(osome)?)?|strand|taxonomy|lineage|consensus lineage|gene (bio)?type"
     r"|biotype|locus|formula|adduct|(super |sub )?pathway|kegg|hmdb|pubchem|units?",
 )
 EITHER_FIELD = _words("description|compound|class|category|status")  # said of samples and features
@@ -85,6 +86,7 @@ FEATURE_NUMBER = _any(
     r"|t \d+|temp(erature)?|cycle nr|time|total|sum|mean|average",
 )
 NOTE = _any(r"(notes?|comments?|remarks?|description|flags?)")
+CYCLE_FIELD = _any(r"cycle nr|time|temp")  # the rows above a kinetic run's wells
 UNIT_FIELD = _any(r"((result|get) )?units?( of measure\w*)?|uom")
 SUMMARY = _any(r"(grand )?totals?|sum|mean|average|median|sd|std ?dev|stdev")
 COUNTER_FLAG = _any(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")  # HTSeq's and STAR's
@@ -118,15 +120,16 @@ LONG = {
 SAMPLE_LABEL = _any(
     r"(sample|samp|smp|specimen|patient|pat|pt|subject|subj|donor|mouse|animal|cell|case|s)"
     r"[-_ .]?[a-z]?\d+.*|sample[-_ .].*",
-    r"(gsm|[sed]rr|[sed]rs|samn)\d+.*|(tcga|gtex)[-.].*|.*[acgt]{14,}(-\d+)?",
-    r".*\.(bam|sam|cel|raw|mzml|mzxml|fastq|fcs|d)(\.gz)?",
+    r"(gsm|[sed]rr|[sed]rs|samn)\d+.*|(tcga|gtex)[-.].*|(.*[-_:])?[acgt]{14,24}(-\d+)?",
+    r".*\.(bam|sam|cel|raw|mzml|mzxml|cdf|rcc|fastq|fcs|d)(\.gz)?",
     r"(.*[-_ .])?(ctrl|control|treated|untreated|wt|ko|tumou?r|normal|qc|blank|rep)([-_ .\d].*)?",
 )
 FEATURE_LABEL = _any(
     r"(gene|feature|feat|probe|protein|prot|peptide|metabolite|analyte|compound|marker|otu|asv"
-    r"|var|peak|mz|band|pixel|f|g)[-_ .]?\d+.*",
+    r"|var|peak|mz|band|pixel)[-_ .]?\d+.*|[fg]_?\d+",
     r"ens[a-z]*[gtp]\d{6,}.*|.*_at|ilmn_\d+|cg\d{8}|rs\d+|[nx][mrp]_\d+.*|hmdb\d+|[a-z]{3}-mir-.*",
     r"[opq]\d[a-z\d]{3}\d([-;].*)?|at\dg\d{5}|fbgn\d+|[kd]__.*|m\d+t\d+|\d+(\.\d+)? ?(nm|cm-1)",
+    r"[acgt]{50,}",
     r"glucose|lactate|urea|creatinine|albumin|cholesterol|sodium|potassium|calcium|bilirubin|alt"
     r"|ast|crp|alanine|glutamine|glutamate|citrate|pyruvate|tp53|brca\d|egfr|myc|gapdh|actb|kras",
 )
@@ -198,6 +201,17 @@ DIALECTS = (
         values=(".+ peak area", ".+ peak height"),
         ids=("row id", "row m/z"),
     ),
+    Dialect("XCMS", ("mzmin", "rtmin", "npeaks"), "columns", (r".+\.(cdf|mzml|mzxml)",)),
+    Dialect("kinetic run", (r"cycle nr\.?", "1", "2"), "rows"),
+    Dialect(
+        "kinetic run",
+        (r"time( \[s\])?", r"t° .+|temp\. .+", "[a-p]0?[12]"),
+        "columns",
+        values=(r"[a-p]\d\d?",),
+        ids=(r"time( \[s\])?",),
+    ),
+    Dialect("mothur", ("group", "num(otu|asv)s"), "rows", (r"(otu|asv)\d+",), ids=("group",)),
+    Dialect("Salmon or kallisto", ("numreads|est_counts", "tpm"), "columns", ("tpm",)),
     Dialect("featureCounts", ("geneid", "chr", "length"), "columns", ids=("geneid",)),
     Dialect(
         "CellProfiler",

@@ -1,5 +1,7 @@
 """Wide tables, which hold one sample or one feature a row."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from labkin.tables import rules
@@ -29,7 +31,7 @@ def arrange(outline: Outline, roles: Roles, body: Body, request: Request) -> Dra
     for name, cells in zip(fields, texts.values(), strict=True):
         draft.rows.fields[name] = typed_column(cells, decimal)
     if outline.header is not None:
-        draft.columns.labels = [names[at] for at in roles.values.tolist()]
+        draft.columns.labels = _column_labels(outline, roles)
     if numeric := [names[at] for at in texts if not (outline.is_text[at] or outline.is_empty[at])]:
         draft.warn(
             "numeric_metadata",
@@ -45,6 +47,17 @@ def arrange(outline: Outline, roles: Roles, body: Body, request: Request) -> Dra
         _move_sample_fields(draft, request, by_name=not outline.measured)
     _mark_features(draft.rows if roles.samples_in == "columns" else draft.columns, roles)
     return draft
+
+
+def _column_labels(outline: Outline, roles: Roles) -> list[str]:
+    """Where every column has one name, such as Abs, the row above may tell them apart."""
+    labels = [outline.names[at] for at in roles.values.tolist()]
+    if outline.header and len(labels) > 1 and labels.count(labels[0]) == len(labels):
+        above = outline.head.row(outline.header - 1) + [""] * len(outline.names)
+        spread: list[str] = list(accumulate(above, lambda last, cell: cell or last))
+        if len(set(titles := [spread[at] for at in roles.values])) == len(labels):
+            return titles
+    return labels
 
 
 def _annotate_columns(

@@ -14,6 +14,7 @@ from labkin.tables.sources import File
 _TOKEN = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^\s,{}]++"""
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_TOKEN})\s*(.*)")
 _TOKENS = re.compile(_TOKEN)
+_NOT_A_FEATURE = re.compile(r"(?i)class|label|target|(\w+_)?id:?")
 _NUMERIC = ("numeric", "real", "integer")
 
 
@@ -41,6 +42,11 @@ def read_arff(file: File, request: Request) -> Draft:
     head = Head(text, request, start)
     outline = Outline(head, 0, [], 1, names)
     outline.is_text[:] = [not attribute.numeric for attribute in attributes]
+    outline.measured = [
+        at
+        for at, attribute in enumerate(attributes)
+        if attribute.numeric and not _NOT_A_FEATURE.fullmatch(attribute.name)
+    ]
     return read_outlined(outline, request)
 
 

@@ -31,7 +31,10 @@ def from_frame(frame: Any, request: Request) -> Draft:
     if hasattr(frame, "get_columns"):
         columns = [column.to_numpy() for column in frame.get_columns()]
     else:
-        columns = [column.to_numpy() for _, column in frame.items()]
+        if len(set(frame.dtypes)) == 1:  # one block: far quicker than a column at a time
+            columns = list(frame.to_numpy().T)
+        else:
+            columns = [column.to_numpy() for _, column in frame.items()]
         if not np.array_equal(frame.index, np.arange(len(frame))):
             names.insert(0, label(frame.index.name) or "index")
             columns.insert(0, frame.index.to_numpy())

@@ -23,7 +23,7 @@ _MOST_NESTING = 4
 
 
 def read_mat(file: File, request: Request) -> Draft:
-    read = _hdf5_variables if peek(file, 10) == b"MATLAB 7.3" else _variables
+    read = _hdf5_variables if peek(file, 516)[512:] == b"\x89HDF" else _variables
     variables = dict(read(file, request))
     numeric = {name: one.shape for name, one in variables.items() if one.dtype.kind in "biufc"}
     name = choose_matrix(numeric, request)
@@ -38,7 +38,7 @@ def read_mat(file: File, request: Request) -> Draft:
 def _variables(file: File, request: Request) -> Variables:
     _check_inflation(file, request)
     file.seek(0)
-    for name, value in scipy.io.loadmat(file, mat_dtype=True).items():
+    for name, value in scipy.io.loadmat(file).items():
         if not name.startswith("__"):
             yield from _unpack(name, value)
 

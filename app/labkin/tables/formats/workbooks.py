@@ -68,7 +68,7 @@ def _check_extents(archive: zipfile.ZipFile, request: Request) -> None:
 
 
 def _rows(book: CalamineWorkbook, name: str, request: Request) -> list[list[Any]]:
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.end is None:
         return []
     request.limits.check_cells((sheet.end[0] + 1) * (sheet.end[1] + 1))

@@ -1,0 +1,37 @@
+from labkin.tables import read_table
+
+HEADER = "\t".join(["", *map(str, range(1, 13))]) + "\n"
+
+
+def line(mark, start, read=""):
+    return "\t".join([mark, *(str(start + at) for at in range(12)), read]) + "\n"
+
+
+def test_each_grid_is_a_feature_and_a_map_is_metadata():
+    layout = "".join(letter + "\tblank" * 12 + "\n" for letter in "AB")
+    text = f"Reader:\tX\n\nLayout\n{HEADER}{layout}"
+    for title, start in (("OD 450", 100), ("OD 620", 200)):
+        text += f"\n{title}\n{HEADER}{line('A', start)}{line('B', start + 20)}"
+    table = read_table(text.encode())
+    assert table.feature_names == ["OD 450", "OD 620"]
+    assert (table.sample_ids[13], table.values[13].tolist()) == ("B2", [121, 221])
+    assert table.metadata[0] == {"Layout": "blank"}
+
+
+def test_reads_may_share_a_grid():
+    lines = [line("A", 10, "450"), line("", 30, "620"), line("B", 50, "450"), line("", 70, "620")]
+    table = read_table((HEADER + "".join(lines)).encode())
+    assert (table.feature_names, table.values[12].tolist()) == (["450", "620"], [50, 70])
+
+
+def test_a_grid_can_be_read_as_it_stands():
+    text = (HEADER + line("A", 5) + line("B", 30)).encode()
+    assert read_table(text).values.shape == (24, 1)
+    assert read_table(text, layout="wide").values.shape == (2, 12)
+
+
+def test_rows_without_letters_are_counted():
+    rows = [line("25.0" if at == 0 else "", 20 * at) for at in range(8)]
+    text = f"##BLOCKS= 1\nTemperature{HEADER}{''.join(rows)}~End\n"
+    table = read_table(text.encode())
+    assert (table.sample_ids[-1], table.values[-1].tolist()) == ("H12", [151])
