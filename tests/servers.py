@@ -67,7 +67,7 @@ class Labkin:
         self.log = log
         usual = {"data_dir": data_dir, "api_key": KEY, "lease_seconds": 2, "log_level": "warning"}
         self.settings = settings = usual | settings
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("LABKIN_")}
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("LABKIN_", "AWS_"))}
         self.environment = inherited | {f"LABKIN_{k.upper()}": str(v) for k, v in settings.items()}
         self.environment.update(variables)
         self.http = self.client(KEY)
@@ -79,7 +79,8 @@ class Labkin:
     def spawn(self, *arguments, **options):
         """Another `labkin` command, with this server's settings."""
         command = [sys.executable, "-m", "labkin", *map(str, arguments)]
-        return subprocess.Popen(command, env=self.environment, **{"stderr": self.log} | options)
+        streams = {"stdout": subprocess.DEVNULL, "stderr": self.log}
+        return subprocess.Popen(command, env=self.environment, **streams | options)
 
     def launch(self):
         self.process = self.spawn("serve", "--port", self.port, *self.arguments)

@@ -3,8 +3,10 @@
 `python -m tests.services COMMAND...` runs a command with LABKIN_TEST_SERVICES naming their ports.
 """
 
+import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,15 +15,16 @@ from tempfile import mkdtemp
 from typing import NamedTuple
 from uuid import uuid4
 
-import httpx
 import psycopg
 import redis
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
 
 from tests.servers import eventually, free_port, kill_tree
 
 SWITCH = "LABKIN_TEST_SERVICES"
 BUCKET = "labkin"
-AWS = {"AWS_SKIP_SIGNATURE": "true", "AWS_ALLOW_HTTP": "true", "AWS_REGION": "us-east-1"}
+S3_KEY, S3_SECRET = "the-tests-key", "the-tests-secret"
 
 
 class Service:
@@ -53,7 +56,7 @@ class Service:
 
     def _is_up(self):
         assert self.process.poll() is None, (self.folder / "log").read_text()
-        with suppress(psycopg.OperationalError, redis.ConnectionError, httpx.HTTPError):
+        with suppress(psycopg.OperationalError, redis.ConnectionError, BaseError, FileNotFoundError):
             return self.answers()
 
 
@@ -93,20 +96,33 @@ class Seaweed(Service):
         parts = ("master.port", "volume.port", "filer.port")
         others = (*parts, *(f"{part}.grpc" for part in parts), "s3.port.grpc")
         self._ports = [f"-s3.port={self.port}", *(f"-{name}={free_port()}" for name in others)]
+        credentials = [{"accessKey": S3_KEY, "secretKey": S3_SECRET}]
+        admin = {"name": "tests", "credentials": credentials, "actions": ["Admin"]}
+        (self.folder / "s3.json").write_text(json.dumps({"identities": [admin]}))
 
     def command(self):
         return [
             *("weed", "server", "-dir=.", "-s3", "-s3.port.iceberg=0", "-master.telemetry=false"),
             *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.raftHashicorp", *self._ports),
             *("-volume.max=100", "-master.volumeSizeLimitMB=64"),
-            *("-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"),
+            *("-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock", "-s3.config=s3.json"),
         ]
 
     def answers(self):
-        """Its first write is slow, so that one is made here."""
-        with httpx.Client(base_url=f"http://127.0.0.1:{self.port}", trust_env=False) as http:
-            http.put(BUCKET)
-            return http.put(f"{BUCKET}/first", content=bytes(100_000)).is_success
+        """Its first write makes the bucket and is slow, so that one is made here."""
+        return bucket(self.port).put("first", bytes(100_000))
+
+
+def bucket(port, prefix=None):
+    return S3Store(
+        BUCKET,
+        prefix=prefix,
+        endpoint=f"http://127.0.0.1:{port}",
+        access_key_id=S3_KEY,
+        secret_access_key=S3_SECRET,
+        client_options={"allow_http": True},
+        retry_config={"max_retries": 0},
+    )
 
 
 def postgres_url(port, database="postgres"):
@@ -134,7 +150,11 @@ class Ports(NamedTuple):
             "database_url": postgres_url(self.postgres, name),
             "redis_url": f"redis://127.0.0.1:{self.redis}/{number}",
             "storage_url": f"s3://{BUCKET}/{name}",
-            "variables": AWS | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.s3}"},
+            "variables": {
+                "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.s3}",
+                "AWS_ACCESS_KEY_ID": S3_KEY,
+                "AWS_SECRET_ACCESS_KEY": S3_SECRET,
+            },
         }
 
 
@@ -147,6 +167,7 @@ def running():
 
 
 def main():
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop the servers then too
     with running() as (*_, ports):
         return subprocess.call(sys.argv[1:], env=os.environ | {SWITCH: ",".join(map(str, ports))})
 

@@ -4,7 +4,18 @@ from typing import Annotated
 
 import typer
 
-from labkin.cli import datasets, demo, importing, jobs, keys, models, neighbors, service, webhooks
+from labkin.cli import (
+    backups,
+    datasets,
+    demo,
+    importing,
+    jobs,
+    keys,
+    models,
+    neighbors,
+    service,
+    webhooks,
+)
 from labkin.cli.group import Commands
 
 app = typer.Typer(
@@ -35,6 +46,8 @@ app.command()(service.worker)
 app.command()(datasets.upload)
 app.command()(models.select)
 app.command()(neighbors.neighbors)
+app.command()(backups.backup)
+app.command()(backups.restore)
 app.add_typer(datasets.app, name="datasets")
 app.add_typer(models.app, name="models")
 app.add_typer(jobs.app, name="jobs")

@@ -17,7 +17,12 @@ class Bucket:
     def __init__(self, url: str) -> None:
         self._store = from_url(
             url,
-            client_options={"connect_timeout": "2s", "read_timeout": "20s", "timeout": "1h"},
+            client_options={
+                "allow_http": True,  # only an endpoint that is given as http:// uses it
+                "connect_timeout": "2s",
+                "read_timeout": "20s",
+                "timeout": "1h",
+            },
             retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=3)},
         )
 
