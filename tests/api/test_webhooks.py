@@ -1,11 +1,14 @@
+import json
 from uuid import uuid4
 
 import numpy as np
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
+from typer.testing import CliRunner
 
+from labkin.cli import app
 from tests.lims.stand_ins import Site
-from tests.servers import eventually, ok, refused
+from tests.servers import KEY, eventually, ok, refused
 
 
 @pytest.fixture
@@ -19,11 +22,18 @@ def receiver(http):
 
 def test_an_ended_job_is_announced_signed_and_retried(server, http, receiver):
     secret = ok(http.post("/webhooks", json={"url": receiver.origin}), 201)["secret"]
-    receiver.before = lambda _: (503, {}) if len(receiver.requests) == 1 else None
+    models = []
+
+    def refuse_once(request):
+        models.append(http.get(f"/models/{json.loads(request.body)['data']['model']}"))
+        return (503 if len(models) == 1 else 200), {}
+
+    receiver.before = refuse_once
     dataset = server.upload(np.random.default_rng(0).normal(size=(30, 8)))
     job = ok(http.post("/select?wait=100", json={"dataset": dataset, "n_features": 2}), 200)
     eventually(lambda: ok(http.get("/webhooks"))["items"][0]["pending"] == 0)
 
+    ok(models[0])
     first, second = receiver.requests
     assert first.headers["webhook-id"] == second.headers["webhook-id"]
     assert Webhook(secret).verify(second.body, second.headers) == {
@@ -74,3 +84,15 @@ def test_only_an_admin_may_use_webhooks(server, http, receiver):
 def test_an_unusable_address_is_refused(http, receiver, url):
     url = url.format(host=receiver.origin.removeprefix("http://"))
     assert "`url`" in refused(http.post("/webhooks", json={"url": url}), 422)
+
+
+def test_the_command_line_creates_lists_and_deletes(server, receiver):
+    def labkin(*arguments):
+        environment = {"LABKIN_URL": server.url, "LABKIN_API_KEY": KEY}
+        return CliRunner().invoke(app, ["webhooks", *arguments], env=environment).stdout
+
+    assert "whsec_" in labkin("create", receiver.origin)
+    (webhook,) = json.loads(labkin("list", "--json"))
+    assert webhook["url"] == f"{receiver.origin}/"
+    labkin("delete", webhook["id"])
+    assert json.loads(labkin("list", "--json")) == []

@@ -18,9 +18,9 @@ from tests.servers import eventually
 
 
 @pytest.fixture
-def database(tmp_path):
+def database(tmp_path, monkeypatch):
+    monkeypatch.setattr(deliveries, "_HOLD_SECONDS", 0)
     database = Database(Settings(data_dir=tmp_path))
-    database.migrate()
     yield database
     database.close()
 
@@ -85,7 +85,7 @@ def test_a_delivery_whose_sender_died_is_sent_after_its_lease(database, receiver
     end_jobs(database, receiver.origin)
     with database.write() as session:
         assert deliveries.claim(session, owed(database)[0].webhook_id)
-    monkeypatch.undo()
+    monkeypatch.setattr(deliveries, "_LEASE_SECONDS", 30)
     send_until(lambda: not owed(database), webhooks.Sender(database))
     assert len(receiver.requests) == 1
 

@@ -62,7 +62,7 @@ def senaite(
     prune: Prune = False,
     page_size: PageSize = 200,
 ) -> None:
-    """Import SENAITE's analyses. The login is SENAITE_USER and SENAITE_PASSWORD, or is asked for."""
+    """Import SENAITE's analyses. SENAITE_USER and SENAITE_PASSWORD are asked for if unset."""
     from labkin.lims.connection import Connection
     from labkin.lims.senaite import Senaite
 
@@ -124,8 +124,9 @@ def _poll(
     while True:
         try:
             report = mirror(client, dataset, list(results()), prune=prune)
-        except (Unavailable, Busy) as error:
-            if every is None:
+        except (Unavailable, Busy, InvalidInput) as error:
+            # Once a poll has worked, a strange reply is more likely a maintenance page.
+            if every is None or (isinstance(error, InvalidInput) and previous is None):
                 raise
             warn(f"This poll failed, and will be repeated. {error}")
         else:
@@ -139,16 +140,16 @@ def _poll(
 
 def _show(dataset: str, report: "Report", previous: "Report | None", output: Output) -> None:
     counts = {"dataset": dataset} | report._asdict()
-    unused = [one._asdict() for one in counts.pop("unused")]
-    output.show(counts | {"unused": unused}, [counts], lambda: say(_summary(dataset, report)))
+    reply = counts | {"unused": [one._asdict() for one in report.unused]}
+    output.show(
+        reply, [counts | {"unused": len(report.unused)}], lambda: say(_summary(dataset, report))
+    )
     sys.stdout.flush()
     known = set(previous.unused if previous else ())
     _name_unused(one for one in report.unused if one not in known)
     if report.unlisted > (previous.unlisted if previous else 0):
-        warn(
-            f"Values that the LIMS does not list were kept in {counted(report.unlisted, 'sample')}. "
-            "--prune removes them."
-        )
+        samples = counted(report.unlisted, "sample")
+        warn(f"Values that the LIMS does not list were kept in {samples}. --prune removes them.")
 
 
 def _summary(dataset: str, report: "Report") -> str:

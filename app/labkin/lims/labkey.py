@@ -96,8 +96,9 @@ class LabKey:
     def _rows(self, key: str | None) -> Iterator[Row]:
         """Without a key, rows have no order that holds between pages, so they come at once."""
         if key is None:
-            return iter(self._select(maxRows=-1)["rows"])
-        return paged(
+            yield from self._select(maxRows=-1)["rows"]
+            return
+        yield from paged(
             lambda at: self._select(sort=key, offset=at, maxRows=self.page_size)["rows"],
             lambda row: row[key]["value"],
         )

@@ -49,8 +49,8 @@ class Senaite:
         for analysis in analyses.values():
             sample = by_id.get(analysis["getRequestID"])
             if sample is None:
-                named = itemgetter("getRequestID", "getKeyword", "getResult")(analysis)
-                yield Result(*named, rank=(0,), fault="SENAITE does not list its sample")
+                id, keyword, value = itemgetter("getRequestID", "getKeyword", "getResult")(analysis)
+                yield Result(id, keyword, value or None, fault="SENAITE does not list its sample")
                 continue
             lineage = _chain(sample, samples, "getRawParentAnalysisRequest")
             if not self.sample_types or lineage[-1]["getSampleTypeTitle"] in self.sample_types:
