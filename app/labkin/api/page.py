@@ -7,13 +7,13 @@ router = APIRouter(include_in_schema=False)
 
 _FILES = StaticFiles(packages=[("labkin", "web"), ("plotly", "package_data")])
 _PLOTLY_STYLES = (
-    "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='",  # empty, and then filled by script
+    "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='",  # empty: filled later, by script
     "'sha256-+T/hjl2XrgJTzSRmeB5fsPRFBPiVBrjXputZE8EKXwg='",  # unused; allowed to spare a warning
 )
 _POLICY = (
     "default-src 'none'",
     "script-src 'self'",
-    f"style-src 'self' {' '.join(_PLOTLY_STYLES)}",
+    f"style-src 'self' 'unsafe-hashes' {' '.join(_PLOTLY_STYLES)}",
     "img-src 'self'",
     "connect-src 'self'",
     "base-uri 'none'",

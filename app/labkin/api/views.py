@@ -1,6 +1,6 @@
-"""/datasets/{name}/fields, /datasets/{name}/map and /datasets/{name}/profiles"""
+"""What the page reads: a dataset's /fields, /map and /profiles, and a check's /findings."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query, Response
 from pydantic import Field
@@ -43,6 +43,13 @@ class Profiles(Output):
     values: list[list[float]]
 
 
+class Finding(Output):
+    """Its other members are those of its entry in the report."""
+
+    finding: Literal["duplicate", "outlier", "label_conflict", "left_out"]
+    id: str
+
+
 @router.get("/datasets/{name}/fields", response_model=Page[MetadataField], responses=OR_CSV)
 def list_fields(call: Caller, name: str, url: Annotated[Formatted, Query()]) -> Response:
     """The metadata fields, all on one page."""
@@ -69,3 +76,9 @@ def show_map(call: Caller, name: str, url: Annotated[MapQuery, Query()]) -> Resp
 def show_profiles(call: Caller, name: str, url: Annotated[ProfileView, Query()]) -> Document:
     """A few samples' values as they are searched: gaps filled, and preprocessed by a model."""
     return views.profiles(call, name, url)
+
+
+@router.get("/checks/{id}/findings", response_model=Page[Finding], responses=OR_CSV)
+def list_findings(call: Caller, id: str, url: Annotated[Formatted, Query()]) -> Response:
+    """What the check job `id` found, as one list on one page."""
+    return as_page({"items": views.findings(call, id), "next": None}, url.format)

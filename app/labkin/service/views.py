@@ -1,10 +1,12 @@
-"""What there is to look at: a dataset's fields, a map of its samples, and their profiles."""
+"""What there is to look at: metadata fields, a map of samples, their profiles, and findings."""
 
 import numpy as np
 from pydantic import Field
 
-from labkin.errors import InvalidInput
-from labkin.search.plane import lay_out, subsample
+from labkin.errors import Conflict, InvalidInput, NotFound
+from labkin.search.novelty import drawn
+from labkin.search.plane import lay_out
+from labkin.service import jobs
 from labkin.service.call import Call
 from labkin.service.neighbors import Searcher
 from labkin.service.queries import DefaultMetric, Input, Search
@@ -13,6 +15,12 @@ from labkin.tables.metadata import Column
 
 MOST_MAPPED = 100_000
 MOST_PROFILES = 20
+_FINDINGS = {
+    "duplicates": "duplicate",
+    "outliers": "outlier",
+    "label_conflicts": "label_conflict",
+    "left_out": "left_out",
+}
 
 
 class View(Input):
@@ -46,7 +54,7 @@ def sample_map(call: Call, name: str, view: MapView) -> Document:
     searched = samples.rows[np.isin(samples.rows, list(index.refused), invert=True)]
     if not len(searched):
         raise InvalidInput("The model's preprocessing takes none of the stored samples.")
-    rows = subsample(searched, MOST_MAPPED)
+    rows = drawn(searched, MOST_MAPPED)
     points, explained = lay_out(index.engine.take, rows, metric)
     x, y = points.T.tolist()
     records = samples.metadata.records
@@ -73,6 +81,25 @@ def profiles(call: Call, name: str, view: ProfileView) -> Document:
         "metadata": [index.samples.metadata.records[row] for row in rows],
         "values": index.engine.take(rows).take(order, axis=1),
     }
+
+
+def findings(call: Call, job_id: str) -> list[Document]:
+    """A quality report's lists as one, with flat entries."""
+    job = jobs.get(call, job_id)
+    if job.kind != "check":
+        raise NotFound(f"The job {job_id!r} is no check. POST /checks queues one.")
+    if not job.result:
+        raise Conflict(f"The check has no report: its status is {job.status}.")
+    return [
+        {"finding": kind} | _flat(entry)
+        for name, kind in _FINDINGS.items()
+        for entry in job.result[name]
+    ]
+
+
+def _flat(entry: Document) -> Document:
+    pair = dict(zip(("id", "neighbor"), entry.get("ids", ()), strict=False))
+    return pair | {name: value for name, value in entry.items() if not isinstance(value, list)}
 
 
 def _summary(column: Column) -> Document:

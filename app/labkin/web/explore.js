@@ -25,8 +25,8 @@ export function showExplore(changed) {
   context = changed;
   offerColors(colorBy, context);
   offerSamples([], pick);
-  markOnMap({});
   loadMap(false);
+  markOnMap({});
   loadNeighbors();
 }
 

@@ -1,7 +1,7 @@
 // The map of samples, with the picked sample and its neighbors marked.
 
 import { byId, fill, h } from "./dom.js";
-import { counted, label, number, percent, shortened } from "./format.js";
+import { label, number, percent, shortened } from "./format.js";
 import { mark } from "./parts.js";
 import { asText, plot, token } from "./plot.js";
 import { seriesFor } from "./series.js";
@@ -11,7 +11,7 @@ const element = byId("map-plot");
 const MARKS = {
   farthest: { name: "Farthest", symbol: "square-open", glyph: "□", size: 13 },
   nearest: { name: "Nearest", symbol: "circle-open", glyph: "○", size: 13 },
-  sample: { name: "Picked", symbol: "star", glyph: "★", size: 17 },
+  sample: { name: "Picked", symbol: "star", glyph: "★", size: 13 },
 };
 let map; // the server's reply, with `series`, `rowOf` and `pick`
 let marked = {}; // sample ids under each name in MARKS
@@ -29,8 +29,9 @@ export async function showMap(found, { continuous, keepZoom, pick }) {
 }
 
 export function markOnMap(ids) {
+  if (JSON.stringify(ids) === JSON.stringify(marked)) return;
   marked = ids;
-  if (map) draw();
+  if (map && byId("map").ariaBusy !== "true") draw(); // a map on its way will have them
 }
 
 function followZoom(change) {
@@ -79,25 +80,25 @@ function marker({ color, symbol, range }, rows, size) {
 }
 
 function marks() {
-  return Object.entries(MARKS).map(([role, { symbol, size }]) => {
+  return Object.entries(MARKS).flatMap(([role, { symbol, size }]) => {
     const rows = (marked[role] ?? []).map((id) => map.rowOf.get(id)).filter((row) => row !== undefined);
-    return points(rows, { symbol, size, color: token("ink"), line: { width: 1.5, color: token("card") } });
+    const stroke = (color, width) => points(rows, { symbol, size, color: token(color), line: { width, color: token(color) } });
+    return [stroke("card", 5), stroke("ink", 1.5)]; // the halo sets a mark off from a crowd
   });
 }
 
 function legend() {
   const named = map.series.all.filter(({ name }) => name !== undefined);
-  return [
-    named.map(({ name, glyph, color }) => h("li", { title: name }, mark(glyph, token(color)), name)),
-    Object.values(MARKS).reverse().map(({ name, glyph }) => h("li.sample.muted", mark(glyph), name)),
-  ];
+  return named.map(({ name, glyph, color }) => h("li", { title: name }, mark(glyph, token(color)), name));
 }
 
 function note(drawn, inView) {
   const unmapped = map.n_samples > map.x.length ? ` The map holds ${number(map.x.length)} of ${number(map.n_samples)}.` : "";
-  const crowded = drawn < inView ? ` Showing ${number(drawn)} of ${counted(inView, "sample")}; zoom in for the rest.` : "";
-  return `Click a sample to pick it. Drag to zoom.${crowded}${unmapped}`;
+  const crowded = drawn < inView ? ` Showing ${number(drawn)} of ${number(inView)} until you do.` : "";
+  return `Click to pick; drag to zoom in.${crowded}${unmapped}`;
 }
+
+fill(byId("map-marks"), Object.values(MARKS).reverse().map(({ name, glyph }) => h("li.sample", mark(glyph), name)));
 
 byId("reset-zoom").onclick = () => {
   zoom = {};

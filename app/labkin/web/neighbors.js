@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { label, number, sentence } from "./format.js";
-import { bar, csvButton, facts, notice, table, warnings } from "./parts.js";
+import { bar, csvButton, facts, notice, sampleLink, table, warnings } from "./parts.js";
 
 const FIELDS_IN_SIGHT = 4;
 
@@ -12,13 +12,17 @@ export function neighborLists(sample, replies, field, on) {
   return [
     h("h2", { id: "picked", tabIndex: -1 }, sample.id),
     metadata(sample.metadata),
-    replies.nearest.no_close_match &&
-      notice("warning", "No close match: even its nearest neighbor is unusually far for this dataset."),
+    replies.nearest.no_close_match && noCloseMatch(replies.nearest),
     warnings(replies.nearest.warnings),
     longest === undefined
       ? h("p.muted", "There is no other sample to compare it with.")
       : Object.entries(replies).map(([direction, { neighbors }]) => list(direction, neighbors, field, longest, on)),
   ];
+}
+
+function noCloseMatch({ neighbors, typical_distance }) {
+  const [own, typical] = [neighbors[0].distance, typical_distance].map(number);
+  return notice("warning", `No close match. Its nearest is ${own} away; for a typical sample that is ${typical}.`);
 }
 
 function metadata(record) {
@@ -37,11 +41,11 @@ function list(direction, neighbors, field, longest, on) {
   });
   const columns = [
     { title: "Plot", kind: "tight", cell: radio },
-    { title: "Sample", cell: ({ id }) => h("button.link", { title: id, onclick: () => on.pick(id) }, id) },
+    { title: "Sample", cell: ({ id }) => sampleLink(id, on.pick) },
     field && { title: field, cell: (neighbor) => label(neighbor.metadata[field]) },
     { title: "Distance", kind: "numeric", cell: ({ distance }) => [number(distance), bar(distance / longest)] },
   ];
   return h(`section.${direction}`,
     h("header", h("h3", sentence(direction)), csvButton(`the ${direction}`, () => on.save(direction))),
-    table(sentence(direction), columns.filter(Boolean), neighbors));
+    table(sentence(direction), columns, neighbors));
 }

@@ -10,8 +10,9 @@ export function notice(kind, text, ...after) {
 
 export const warnings = (list = []) => list.map(({ detail }) => notice("warning", detail));
 
-/** Each column is `{title, cell, kind}`, where `cell(row, at)` gives text or elements. */
-export function table(name, columns, rows) {
+/** Each column is `{title, cell, kind}`, where `cell(row, at)` gives text or elements; or false. */
+export function table(name, optionalColumns, rows) {
+  const columns = optionalColumns.filter(Boolean);
   const cell = (tag, kind, content) =>
     h(kind ? `${tag}.${kind}` : tag, { title: typeof content === "string" ? content : "" }, content);
   const head = h("tr", columns.map(({ title, kind }) => cell("th", kind, title)));
@@ -43,6 +44,8 @@ export const card = (title, action, ...content) =>
   h("section.card.stack", h("header", h("h2", title), action), content);
 
 export const empty = (title, text) => h("div.card.empty", h("h2", title), h("p", text));
+
+export const sampleLink = (id, pick) => h("button.link", { title: id, onclick: () => pick(id) }, id);
 
 export const csvButton = (what, onclick) =>
   h("button.small", { ariaLabel: `Download ${what} as CSV`, onclick }, "CSV");

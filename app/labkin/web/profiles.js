@@ -15,6 +15,7 @@ export function showProfiles(names, lines, model) {
   const columnOf = new Map(names.map((name, column) => [name, column]));
   const { positions, axis } = featureAxis(names);
   const hovertext = names.map((name) => asText(shortened(name, 60)));
+  const thickness = names.length > 1000 ? 0.6 : 1.3; // the near line is wider, to show under the picked one
   fill(byId("profiles-legend"), lines.map(({ role, id }) => h(`li.${role}`, { title: id }, mark("━"), `${ROLES[role]}: ${id}`)));
   fill(byId("differences"), others.map((other) => differences(picked, other, columnOf)));
   return plot(byId("profiles-plot"), () => ({
@@ -25,7 +26,7 @@ export function showProfiles(names, lines, model) {
       y: values,
       hovertext,
       hovertemplate: `%{hovertext}<br>${ROLES[role]}: %{y:.4~g}<extra></extra>`,
-      line: { color: token(role), width: names.length > 2000 ? 0.7 : 1.4 },
+      line: { color: token(role), width: thickness * (role === "nearest" ? 1.8 : 1) },
       marker: { size: 4 },
       opacity: 0.85,
     })),

@@ -23,7 +23,7 @@ function field({ name, description, schema }) {
   controls.set(name, control);
   const help = description.replaceAll("`", "").replace("; empty for none", "");
   const hint = type === "array" ? " One on each line." : name.endsWith("_column") ? " Give its name or number." : "";
-  return h("label.field", sentence(name), control, h("small", help + hint));
+  return h("label.field", { hidden: !USUAL.includes(name) }, sentence(name), control, h("small", help + hint));
 }
 
 export function resetOptions() {

@@ -2,7 +2,8 @@
 
 import { label } from "./format.js";
 
-const COLORS = 7;
+const COLORS = 10;
+const PER_SHAPE = 7; // past the colors that everyone tells apart, the shape changes too
 const SHAPES = [["circle", "●"], ["diamond", "◆"], ["square", "■"]];
 const collator = new Intl.Collator("en", { numeric: true });
 
@@ -22,8 +23,8 @@ export function seriesFor(values, continuous) {
   }
   const counts = Map.groupBy(values.filter((value) => value !== null), (value) => value);
   const commonest = [...counts.keys()].sort((a, b) => counts.get(b).length - counts.get(a).length);
-  const named = new Map(commonest.slice(0, COLORS * SHAPES.length).sort(inOrder).map((value, at) =>
-    [value, series(label(value), `series-${at % COLORS}`, SHAPES[Math.floor(at / COLORS)])]));
+  const named = new Map(commonest.slice(0, PER_SHAPE * SHAPES.length).sort(inOrder).map((value, at) =>
+    [value, series(label(value), `series-${at % COLORS}`, SHAPES[Math.floor(at / PER_SHAPE)])]));
   const others = counts.size > named.size ? [series(`${counts.size - named.size} more`, "other")] : [];
   return {
     all: [...named.values(), ...others, ...blanks],
