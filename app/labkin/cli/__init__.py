@@ -13,6 +13,7 @@ from labkin.cli import (
     keys,
     models,
     neighbors,
+    quality,
     service,
     webhooks,
 )
@@ -46,6 +47,8 @@ app.command()(service.worker)
 app.command()(datasets.upload)
 app.command()(models.select)
 app.command()(neighbors.neighbors)
+app.command()(quality.classify)
+app.command()(quality.check)
 app.command()(backups.backup)
 app.command()(backups.restore)
 app.add_typer(datasets.app, name="datasets")

@@ -58,14 +58,19 @@ def demo(
             from labkin.cli.cohort import write_cohort
 
             markers = write_cohort(path)
-        dataset = _upload(client, path, reading, markers)
-        model = _select(client, dataset, markers)
-        sample = _search(client, dataset, model)
-        calls = curl.Calls(path, dataset["name"], reading, model is not None, sample, _SHOWN)
+        calls = tour(client, path, reading, markers)
         if keep:
             calls.print_for_kept(client.url, key)
-            return _keep_serving(client.url, key, dataset["name"])
+            return _keep_serving(client.url, key, calls.dataset)
         return calls.print_for_own(generated=not file)
+
+
+def tour(client: Client, path: Path, reading: ReadingAnyFormat, markers: set[str]) -> curl.Calls:
+    """Upload, select and search, printing each result. `markers` are those of a made-up table."""
+    dataset = _upload(client, path, reading, markers)
+    model = _select(client, dataset, markers)
+    sample = _search(client, dataset, model)
+    return curl.Calls(path, dataset["name"], reading, model is not None, sample, _SHOWN)
 
 
 def _save(path: Path, alone: bool) -> None:

@@ -41,26 +41,23 @@ def neighbors(
     metadata: Metadata = None,
 ) -> None:
     """Find the samples nearest to, or farthest from, a query."""
-    require_one_query(sample, q, queries, metadata, reading)
+    require_one(sample=sample, q=q, queries=queries)
+    if reading and not queries:
+        raise typer.BadParameter("The options for reading a file need --queries.")
+    if metadata is not None and queries:
+        raise typer.BadParameter("--metadata describes --q; a file holds its own.")
     if queries:
         options: dict[str, Any] = {**search, **reading}
         with progress_bar("Searching") as update:
             batch = client.neighbors_batch(dataset, source(queries), progress=update, **options)
         return _show_batch(batch, output)
     reply = client.neighbors(dataset, q, sample=sample, metadata=metadata, **search)
-    name = ", ".join(sample or ["the query"])
-    return output.show(reply, ranked(reply), lambda: _print_found(reply, reply, name))
+    return output.show(reply, ranked(reply), lambda: print_found(reply, reply, sample))
 
 
-def require_one_query(
-    sample: list[str] | None, q: str | None, queries: Path | None, metadata: Any, reading: Reading
-) -> None:
-    if sum(one is not None for one in (sample, q, queries)) != 1:
-        raise typer.BadParameter("Give one of --sample, --q and --queries.")
-    if reading and not queries:
-        raise typer.BadParameter("The options for reading a file need --queries.")
-    if metadata is not None and q is None:
-        raise typer.BadParameter("--metadata describes --q, so it needs --q.")
+def require_one(**options: Any) -> None:
+    if sum(value is not None for value in options.values()) != 1:
+        raise typer.BadParameter(f"Give exactly one of --{', --'.join(options)}.")
 
 
 def ranked(found: Found, **first: Any) -> list[dict[str, Any]]:
@@ -78,7 +75,7 @@ def ranked(found: Found, **first: Any) -> list[dict[str, Any]]:
 def _show_batch(batch: Batch, output: Output) -> None:
     def text() -> None:
         for result in batch["results"]:
-            _print_found(batch, result, result["query"])
+            print_found(batch, result, [result["query"]])
             say()
 
     rows = (row for result in batch["results"] for row in ranked(result, query=result["query"]))
@@ -88,7 +85,8 @@ def _show_batch(batch: Batch, output: Output) -> None:
             warn(f"{result['query']}: {warning['detail']}")
 
 
-def _print_found(searched: Searched, found: Found, name: str) -> None:
+def print_found(searched: Searched, found: Found, ids: list[str] | None) -> None:
+    name = ", ".join(ids or ["the query"])
     heading = "Nearest to" if searched["direction"] == "nearest" else "Farthest from"
     how = f"{searched['metric']} on {counted(found['features_used'], 'feature')}"
     say(f"{heading} {name} in {searched['dataset']}: {how}", bold=True)

@@ -12,7 +12,7 @@ import typer
 
 from labkin.cli.output import Output, printable
 from labkin.client import Client
-from labkin.client.options import Count
+from labkin.client.options import Count, Scalar
 from labkin.client.session import given
 from labkin.errors import InvalidInput
 
@@ -142,13 +142,16 @@ def _group(kind: Any) -> tuple[Callable[..., Any], list[inspect.Parameter]] | No
 @cache
 def _fields(group: Any) -> list[inspect.Parameter]:
     hints = get_type_hints(group, include_extras=True)
-    return [_option(name, *get_args(hint), panel=group.__doc__) for name, hint in hints.items()]
+    return [_option(name, hint, group.__doc__) for name, hint in hints.items()]
 
 
-def _option(name: str, kind: Any, help: str, panel: str) -> inspect.Parameter:
+def _option(name: str, hint: Any, panel: str) -> inspect.Parameter:
+    kind, help = get_args(hint)
     how: dict[str, Any] = {}
     if kind == Count:
         kind, how = str, {"parser": _count, "metavar": "N|auto"}
+    elif kind == Scalar:
+        kind = str
     elif get_origin(kind) is dict:
         kind, how = str, {"parser": json_object, "metavar": "JSON"}
     elif get_origin(kind) is list:

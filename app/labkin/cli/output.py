@@ -5,6 +5,7 @@ passes through `printable`, and none is read as markup.
 """
 
 import json
+import math
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -16,11 +17,12 @@ from typing import Any, Literal
 
 import typer
 
-from labkin.client.options import ReadingAnyFormat, Search
+from labkin.client.options import ClassSearch, ReadingAnyFormat
 
 Row = Mapping[str, Any]
 
-_FLAGS = {*ReadingAnyFormat.__annotations__, *Search.__annotations__, "on_conflict", "new_features"}
+_FLAGS = {*ReadingAnyFormat.__annotations__, *ClassSearch.__annotations__}
+_FLAGS |= {"on_conflict", "new_features"}
 
 
 class Exit(IntEnum):
@@ -135,11 +137,12 @@ def table(rows: Iterable[Row], empty: str = "None.") -> None:
     room = get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
     columns: list[list[str]] = []
     for name in names:
-        texts = [cell(name), *(cell(row.get(name)) for row in rows)]
+        values = [row.get(name) for row in rows]
+        texts = [cell(name), *_alike(values)]
         width = max(map(cell_len, texts))
         if (room := room - width - 2) < 0 and len(columns) >= 3:
             break
-        numeric = all(type(row.get(name)) in (int, float, type(None)) for row in rows)
+        numeric = all(type(value) in (int, float, type(None)) for value in values)
         gaps = (" " * (width - cell_len(text)) for text in texts)
         pairs = zip(texts, gaps, strict=True)
         columns.append([gap + text if numeric else text + gap for text, gap in pairs])
@@ -173,6 +176,15 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
             bar.update(task, completed=done, total=total, description=label and printable(label))
 
         yield update
+
+
+def _alike(values: list[Any]) -> list[str]:
+    """A column's cells. Numbers of like size get the same decimals, so that they line up."""
+    sizes = [abs(value) for value in values if isinstance(value, float) and value]
+    if not sizes or min(sizes) < max(1e-4, max(sizes) / 100) or max(sizes) > 1e9:
+        return list(map(cell, values))
+    decimals = max(0, 3 - math.floor(math.log10(min(sizes))))
+    return [f"{one:.{decimals}f}" if isinstance(one, float) else cell(one) for one in values]
 
 
 def _csv(rows: Iterable[Row]) -> None:

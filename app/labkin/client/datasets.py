@@ -15,7 +15,16 @@ from labkin.client.options import (
     ReadingAnyFormat,
 )
 from labkin.client.payloads import Data
-from labkin.client.replies import Appended, Dataset, Feature, Preview, Record, Sample, Written
+from labkin.client.replies import (
+    Appended,
+    Dataset,
+    Feature,
+    MetadataField,
+    Preview,
+    Record,
+    Sample,
+    Written,
+)
 from labkin.client.session import Sent, Session, given, route
 
 if TYPE_CHECKING:
@@ -106,6 +115,11 @@ class DatasetCalls(Session):
 
     def features(self, name: str) -> Iterator[Feature]:
         return self.pages(route("datasets", name, "features"), limit=10_000)
+
+    def metadata_fields(self, name: str) -> list[MetadataField]:
+        return cast(
+            list[MetadataField], self._call("GET", route("datasets", name, "fields"))["items"]
+        )
 
     def samples(
         self,

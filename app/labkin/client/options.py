@@ -11,6 +11,7 @@ NewFeatures = Literal["error", "add", "ignore"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 KeyScope = Literal["read", "write", "admin"]
 ExportFormat = Literal["csv", "parquet", "json"]
+Scalar = str | int | float | bool | None
 Filter = dict[str, Any]
 Count = int | Literal["auto"]
 Features = list[str | dict[str, float]]
@@ -50,12 +51,11 @@ class ReadingAnyFormat(Reading, total=False):
     filename: Annotated[str, "A name for the file, which may help to tell its format."]
 
 
-class Search(TypedDict, total=False):
+class Nearest(TypedDict, total=False):
     """Searching"""
 
     model: Annotated[str, "Search a model's features: its id, an alias, or latest."]
     k: Annotated[int, "How many neighbors."]
-    direction: Annotated[Literal["nearest", "farthest"], "Nearest by default."]
     metric: Annotated[Metric, "By default the model's, or the dataset's."]
     p: Annotated[float, "The power of minkowski and ul."]
     l: Annotated[int, "How many of the largest differences ul sums."]
@@ -72,6 +72,29 @@ class Search(TypedDict, total=False):
     min_version: Annotated[int, "Wait for this version of the dataset."]
     if_version: Annotated[int, "Refuse any other version of the dataset."]
     explain: Annotated[bool, "Add the priorities, and what weighs most in each distance."]
+
+
+class Search(Nearest, total=False):
+    """Searching"""
+
+    direction: Annotated[Literal["nearest", "farthest"], "Nearest by default."]
+
+
+class ClassSearch(Nearest, total=False):
+    """Searching and voting"""
+
+    against: Annotated[bool, "Also let the k farthest vote against their class."]
+    expected: Annotated[Scalar, "Test whether the sample is of this class."]
+    max_distance: Annotated[float, "The test's threshold; by default from the class's spread."]
+
+
+class Check(TypedDict, total=False):
+    """Checking"""
+
+    model: Annotated[str, "Measure on a model's features: its id, an alias, or latest."]
+    label: Annotated[str, "The metadata field with each sample's class."]
+    batch: Annotated[str, "The metadata field with each sample's batch."]
+    metric: Annotated[DefaultMetric, "By default the model's, or the dataset's."]
 
 
 class BatchSearch(Search, Reading, total=False):

@@ -2,9 +2,9 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from labkin.client.options import JobStatus, KeyScope, Metric
+from labkin.client.options import JobStatus, KeyScope, Metric, Scalar
 
-Record = dict[str, str | int | float | bool | None]
+Record = dict[str, Scalar]
 Cell = float | str | None  # a censored cell is text, such as "<0.5"
 
 
@@ -64,6 +64,12 @@ class Feature(TypedDict):
     annotations: Record
 
 
+class MetadataField(TypedDict):
+    name: str
+    n_values: int
+    numeric: bool
+
+
 class Sample(TypedDict):
     id: str
     metadata: Record
@@ -115,12 +121,25 @@ class Model(ModelSummary, Warned):
     provenance: dict[str, Any]
 
 
-class Transformed(TypedDict):
-    model: str
+class Profiles(TypedDict):
     sample_ids: list[str]
     feature_names: list[str]
     metadata: list[Record]
     values: list[list[float]]
+
+
+class Transformed(Profiles):
+    model: str
+
+
+class Map(TypedDict):
+    metric: Metric
+    n_samples: int
+    explained: list[float]
+    sample_ids: list[str]
+    x: list[float]
+    y: list[float]
+    values: list[Scalar] | None
 
 
 class Neighbor(TypedDict):
@@ -159,6 +178,55 @@ class BatchResult(Found):
 
 class Batch(Searched):
     results: list[BatchResult]
+
+
+class Identity(TypedDict, total=False):
+    """What `expected` adds to a classification."""
+
+    expected: Scalar
+    verdict: Literal["pass", "fail", "inconclusive"]
+    expected_distance: float | None
+    next_label: Scalar
+    next_distance: float | None
+    threshold: float | None
+    threshold_from: str | None
+
+
+class Classified(Neighbors, Identity):
+    label: Scalar
+    share: float
+    votes: dict[str, float]
+    against: NotRequired[dict[str, float]]
+
+
+class Report(Warned):
+    """Each list has the gravest finding first, and `counts` has their lengths before any cut."""
+
+    dataset: str
+    version: int
+    model: str | None
+    metric: Metric
+    n_samples: int
+    n_features: int
+    typical_distance: float | None
+    duplicate_threshold: float
+    outlier_threshold: float | None
+    counts: dict[str, int]
+    duplicates: list[dict[str, Any]]
+    outliers: list[dict[str, Any]]
+    label_conflicts: list[dict[str, Any]]
+    left_out: list[dict[str, Any]]
+    labels: dict[str, Any] | None
+    batch_effect: dict[str, Any] | None
+    identity: dict[str, Any] | None
+
+
+class Webhook(TypedDict):
+    id: str
+    url: str
+    pending: int
+    created_at: str
+    secret: NotRequired[str]
 
 
 class Key(TypedDict):

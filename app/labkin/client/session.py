@@ -124,6 +124,13 @@ class Session:
                 progress=progress,
             )
 
+    def _ask_many(
+        self, path: str, data: Data, params: Mapping[str, Any], progress: Sent | None = None
+    ) -> Any:
+        if isinstance(data, list | tuple):
+            return self._post(path, queries=data, **given(params))
+        return self._send_table(path, data, params, progress)
+
     def _download(self, path: str, params: Mapping[str, Any], target: Path) -> None:
         """`target` appears only once it is whole."""
         partial = target.with_name(f".{target.name}.{os.getpid()}.part")
