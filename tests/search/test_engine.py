@@ -20,6 +20,7 @@ METRICS = [
     {"metric": "cosine"},
     {"metric": "correlation"},
     {"metric": "minkowski", "p": 3},
+    {"metric": "minkowski", "p": 1.5},
     {"metric": "ul", "p": 2, "l": 3},
 ]
 ANGULAR = ("cosine", "correlation")
@@ -183,6 +184,7 @@ def test_options_combine(name):
         ("steep", {"metric": "cosine", "direction": "farthest"}, "boxes", 0.15),
         ("steep", {"c": 1.0}, "columns", 0.3),
         ("steep", {"metric": "manhattan"}, "columns", 0.3),
+        ("steep", {"metric": "minkowski", "p": 3}, "boxes", 0.4),
         ("flat", {}, "columns", 0.2),
         ("flat", {"direction": "farthest"}, "columns", 0.2),
         ("flat near 1e9", {"dims": 30}, "columns", 0.03),

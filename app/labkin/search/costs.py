@@ -23,5 +23,5 @@ def predicted_seconds(
     elif stages and options.epsilon is None and not (options.dims and distance.angular):
         headed = stages.head and distance.p == 2 and not options.dims and options.c is None
         read = samples.base.size * (0.1 if headed else 1) + samples.tail.nbytes
-    per_hit = 8 * samples.width * (_IN_NUMPY if options.explain else 1)
+    per_hit = samples.width * (200 if options.explain else 32)
     return _START + (read + min(options.k, len(samples)) * per_hit) / _BYTES_PER_SECOND

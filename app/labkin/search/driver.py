@@ -86,7 +86,7 @@ class Search:
             rows = np.concatenate([rows, appended + len(base)])
             rows = rows[self._included(rows)]
             self.note("exact", len(self.q), len(rows) * len(self.q) * base.itemsize, self.k)
-            return self._ranked(self._measure(rows), rows)
+            return self._ranked(self.measure(rows), rows)
         rows, _, keys = self._rescore(base, self.allowed, rows, bounds, True)
         if len(tail):
             more = self._rescore(tail, self.allowed[len(base) :], appended, NO_BOUNDS, True)
@@ -132,14 +132,15 @@ class Search:
         if not len(doubtful):
             return distances[: self.options.k], rows[: self.options.k]
         if form != LARGEST or distances.max() > SAFE_HIGH:  # a maximum has no rounding
-            defined, fast = self._measure(rows[doubtful]), distances[doubtful]
+            defined, fast = self.measure(rows[doubtful]), distances[doubtful]
             if (radius := self.options.radius) is not None:
                 # A distance that one answer reported is within that radius in the next.
                 defined[(fast == radius) & np.isclose(defined, radius, 1e-6, 0)] = radius
             distances[doubtful] = defined
         return self._ranked(distances, rows)
 
-    def _measure(self, rows: Indices) -> Floats:
+    def measure(self, rows: Indices) -> Floats:
+        """These rows' distances, by the definition."""
         distances = np.empty(len(rows))
         for block in blocks(len(rows), len(self.q)):
             values = self.samples.take(rows[block], self.columns)

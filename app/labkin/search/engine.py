@@ -13,6 +13,7 @@ from labkin.errors import InvalidInput
 from labkin.search.arrays import Floats, Indices, Mask
 from labkin.search.components import Rotation
 from labkin.search.costs import predicted_seconds
+from labkin.search.distances import NO_KERNEL, Distance
 from labkin.search.driver import Search
 from labkin.search.explanation import Trace
 from labkin.search.hits import Hits, best_of_groups
@@ -21,6 +22,7 @@ from labkin.search.options import Metric, Options
 from labkin.search.priorities import Moments, highest
 from labkin.search.samples import Samples
 from labkin.search.shelf import Shelf, family
+from labkin.search.stand_in import narrow_by_stand_in
 
 __all__ = ["Engine", "Hits", "family", "warm"]
 
@@ -122,7 +124,8 @@ class Engine:
         asked = list(zip(queries, own, strict=True))
         stages = self._shelf.ready.get(family(options.metric))
         special = options.dims, options.epsilon, options.explain or None, columns, groups
-        if not stages or any(setting is not None for setting in special):
+        kernel = Distance.of(options.metric, options.p, options.l, self._samples.width).form
+        if not stages or kernel == NO_KERNEL or any(setting is not None for setting in special):
             alone = partial(self.search, columns=columns, allowed=allowed, groups=groups)
             return [alone(q, options, exclude=row) for q, row in asked]
         allowed, found = self._allowed(allowed), []
@@ -172,6 +175,8 @@ class Engine:
 
     def _narrow(self, search: Search) -> tuple[Indices, Floats] | None:
         stages = self._shelf.ready.get(family(search.options.metric))
+        if stages and search.distance.form == NO_KERNEL:
+            return narrow_by_stand_in(stages, search)
         return stages.narrow(search) if stages else None
 
     def _hypercube(

@@ -7,7 +7,6 @@ import numpy as np
 
 from labkin.search.arrays import Floats, Indices
 from labkin.search.columns import ColumnCodes
-from labkin.search.distances import NO_KERNEL
 from labkin.search.driver import Search
 from labkin.search.frame import place, rounding
 from labkin.search.head import Head
@@ -33,7 +32,7 @@ class Stages(NamedTuple):
     def narrow(self, search: Search) -> Bounded | None:
         """The rows that may be in the answer and their bounds, or None if no stage helps."""
         distance, columns = search.distance, search.columns
-        if distance.form == NO_KERNEL or (distance.angular and columns is not None):
+        if distance.angular and columns is not None:
             return None
         if search.limit == np.inf and not search.selective:
             return None
@@ -58,10 +57,9 @@ class Stages(NamedTuple):
         return rows, self._bound_rows(coded, search, point[None], np.array([squares]), rows)[0]
 
     def narrow_together(self, searches: Sequence[Search]) -> Sequence[Bounded | None]:
-        """`narrow` for searches that differ only in their query: one pass over the row codes."""
+        """`narrow` for searches on all features that differ only in their query."""
         first = searches[0]
-        euclidean = first.distance.p == 2 and first.distance.l is None and first.columns is None
-        if not (self.rows and euclidean) or first.options.c is not None:
+        if not self.rows or first.distance.p != 2 or first.options.c is not None:
             return [self.narrow(search) for search in searches]
         points, squares = map(np.array, zip(*map(self._enter, searches), strict=True))
         rows = first.candidates()
