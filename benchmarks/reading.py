@@ -19,7 +19,7 @@ from labkin.tables import read_table
 
 
 def measurements(n_samples, n_features):
-    return np.random.default_rng(0).lognormal(2.7, 1, (n_samples, n_features)).round(3)
+    return np.random.default_rng(0).lognormal(2.9, 1, (n_samples, n_features)).round(3)
 
 
 def write_csv(path, values, samples_in):

@@ -34,7 +34,7 @@ def test_the_fast_path_agrees_with_the_rules_for_one_cell(decimal):
         "".join(rng.choices("0123456789" * 2 + ".,-+e <", k=rng.randrange(7))) for _ in range(5000)
     ]
     (block,) = blocks(";".join(cells).encode(), ";", 1 << 20)
-    values, kinds = block.numbers(slice(None), Notation(decimal))
+    values, kinds = block.numbers(np.arange(len(cells)), Notation(decimal))
     expected_kinds, expected = zip(*(parse_text(c, Notation(decimal)) for c in cells), strict=True)
     assert kinds.tolist() == list(expected_kinds)
     np.testing.assert_array_equal(np.where(np.isinf(values), np.nan, values), expected)

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import chain, islice
-from typing import NamedTuple
+from itertools import accumulate, chain, islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from labkin.tables.spans import Block, Chunk
 from labkin.tables.table import NO_LIMITS, Floats, Limits
 
 _THREADS = min(4, os.cpu_count() or 1)
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
 
 
 class Line(NamedTuple):
@@ -100,16 +102,16 @@ def _is_note(cells: list[str], outline: Outline) -> bool:
     return len(cells) < len(outline.names) and first.endswith(":")
 
 
-def _in_threads(parse: Callable[[Chunk], Body], chunks: Iterator[Chunk]) -> Iterator[Body]:
-    """In order, and with only a few chunks in memory. NumPy and Arrow release the GIL."""
-    first = list(islice(chunks, 2))
+def _in_threads(work: Callable[[_Job], _Result], jobs: Iterator[_Job]) -> Iterator[_Result]:
+    """In order, and with only a few jobs in memory. NumPy and Arrow release the GIL."""
+    first = list(islice(jobs, 2))
     if len(first) < 2:
-        yield from map(parse, first)
+        yield from map(work, first)
         return
     with ThreadPoolExecutor(_THREADS) as pool:
-        pending: deque[Future[Body]] = deque()
-        for chunk in chain(first, chunks):
-            pending.append(pool.submit(parse, chunk))
+        pending: deque[Future[_Result]] = deque()
+        for job in chain(first, jobs):
+            pending.append(pool.submit(work, job))
             if len(pending) > 2 * _THREADS:
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
@@ -118,10 +120,14 @@ def _in_threads(parse: Callable[[Chunk], Body], chunks: Iterator[Chunk]) -> Iter
 def _stack(parts: list[Body], n_rows: int, roles: Roles) -> Floats:
     """Lay the rows out so that each sample is contiguous, freeing each part once it is copied."""
     values = np.empty((n_rows, len(roles.values)), order="C" if roles.samples_in == "rows" else "F")
-    while parts:
-        part = parts.pop().values
-        values[n_rows - len(part) : n_rows] = part
-        n_rows -= len(part)
+    ends = accumulate(len(part.values) for part in parts)
+
+    def copy(job: tuple[Body, int]) -> None:
+        part, end = job
+        values[end - len(part.values) : end] = part.values
+        part.values = values
+
+    deque(_in_threads(copy, iter(list(zip(parts, ends, strict=True)))), 0)
     return values
 
 

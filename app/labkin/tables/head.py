@@ -64,7 +64,8 @@ def _score(lines: list[str], mark: str) -> float:
 
 def clean(text: str) -> str:
     """Without padding, and with accents in one form: macOS writes them as separate characters."""
-    return unescape(unicodedata.normalize("NFC", text.strip().strip("\0")))
+    text = unicodedata.normalize("NFC", text.strip().strip("\0"))
+    return unescape(text) if "'" in text else text
 
 
 def all_rows(text: Text, offset: int, request: Request) -> Iterator[tuple[int, list[str]]]:

@@ -24,7 +24,7 @@ def find_outline(head: Head, request: Request) -> Outline:
         top = _top_row(head, numeric)
         header = None if options.header_row == 0 else _header(head, numeric, top)
         if header is None:
-            top = _first_of_run(head, top)
+            top = _first_of_run(head, numeric, top)
         if header is None and options.header_row is None:
             if _lists_features(head, top, request):
                 header = top
@@ -82,11 +82,10 @@ def _top_row(head: Head, numeric: Mask) -> int:
     return rows[at - 1] if _is_words(head, numeric, rows[at - 1]) else rows[0]
 
 
-def _first_of_run(head: Head, row: int) -> int:
+def _first_of_run(head: Head, numeric: Mask, row: int) -> int:
     """Rows of data may start sparse, or short: they must not pass for titles."""
-    kinds = head.kinds
-    while row and is_value(kinds[row - 1]).any() and kinds[row - 1, 0] == kinds[row, 0]:
-        if (kinds[row - 1] == WORD).sum() > (kinds[row] == WORD).sum():
+    while row and (above := head.kinds[row - 1])[0] == head.kinds[row, 0]:
+        if not is_value(above[numeric] if WORD in above else above).any():
             break
         row -= 1
     return row

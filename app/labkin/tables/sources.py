@@ -16,6 +16,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 import charset_normalizer
+import numpy as np
 
 from labkin.errors import InvalidInput
 from labkin.tables.options import ReadLimits
@@ -75,7 +76,7 @@ class Unpacker(ExitStack):
             codec = next((one for magic, one in _CODECS.items() if start.startswith(magic)), None)
             if codec is None:
                 break
-            file = self._unpack(partial(codec, file))
+            file = self._unpack(partial(codec, file), None if self.unpacked else file)
         return file
 
     def members(self, file: File) -> Members | None:
@@ -98,12 +99,15 @@ class Unpacker(ExitStack):
             if not PurePosixPath(name).name.startswith(".")
         }
 
-    def _unpack(self, opener: Callable[[], File]) -> File:
+    def _unpack(self, opener: Callable[[], File], upload: File | None = None) -> File:
+        """A stream that runs at twice the ratio allowed is refused without reading on."""
+
         def chunks() -> Iterator[bytes]:
             with opener() as stream:
                 while chunk := stream.read(CHUNK):
                     self.unpacked += len(chunk)
-                    self.limits.check_bytes(self.unpacked, self.packed)
+                    packed = min(self.packed, 2 * upload.tell()) if upload else self.packed
+                    self.limits.check_bytes(self.unpacked, packed)
                     yield chunk
 
         return self._spool(chunks())
@@ -135,8 +139,9 @@ def _encoding_of(file: File) -> str:
     """Judged by the first lines that are not ASCII, wherever in the file they are."""
     sample = peek(file, 1024)
     if b"\0" not in sample[:4] and not sample.startswith((b"\xff\xfe", b"\xfe\xff")):
-        chunks = iter(lambda: file.read(CHUNK // 4) + file.readline(), b"")
-        lines = next((chunk for chunk in chunks if not chunk.isascii()), b"").splitlines()
+        chunks = iter(partial(file.read, CHUNK // 4), b"")
+        chunk = next((one for one in chunks if np.frombuffer(one, np.uint8).max() > 127), b"")
+        lines = (chunk + file.readline(CHUNK)).splitlines()
         sample = b"\n".join([line for line in lines if not line.isascii()][:20])
     match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=9).best()
     if match is None:

@@ -14,15 +14,17 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from labkin.errors import InvalidInput
-from labkin.tables.cells import EMPTY, MALFORMED, NUMBER, Kinds, Notation, parse_text
+from labkin.tables.cells import EMPTY, MALFORMED, MISSING, NUMBER, Kinds, Notation, parse_text
 from labkin.tables.sources import CHUNK, File
 from labkin.tables.table import Indices, Mask
 
 Selection = Indices | slice
+Offsets = NDArray[np.int32]
 
 _QUOTE, _SPACE, _LF, _CR = b'" \n\r'
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_PROBE_STEP = 97  # where every such cell is a number, all are tried as numbers first
 _MOST_PADDING = 32  # longer runs of spaces are left to the rules for single cells
 
 
@@ -79,19 +81,23 @@ class Block:
     """A chunk's cells. Row `r` is the `widths[r]` cells from `firsts[r]`; no row is blank."""
 
     def __init__(self, chunk: Chunk, delimiter: str) -> None:
+        if len(chunk.data) >= 1 << 31:
+            raise InvalidInput("The file has 2 GiB of text with no line feed. Is it a table?")
         self.data, self.offset = chunk.data, chunk.offset
         self.bytes = np.frombuffer(self.data, np.uint8)
-        is_end = (self.bytes == ord(delimiter)) | (self.bytes == _LF)
+        is_end = self.bytes == _LF
         if b"\r" in self.data:
             is_end |= self.bytes == _CR
+        line_ends = np.flatnonzero(is_end)
+        is_end |= self.bytes == ord(delimiter)
         for start, end in chunk.quoted:
             is_end[start:end] = False
-        self.ends = np.flatnonzero(is_end)
+        self.ends = np.flatnonzero(is_end).astype(np.int32)
         self.starts = np.empty_like(self.ends)
         self.starts[0] = 0
         np.add(self.ends[:-1], 1, out=self.starts[1:])
-        lasts = np.flatnonzero(self.bytes.take(self.ends) != ord(delimiter))
-        self.row_offsets = self.starts[np.r_[0, lasts[:-1] + 1]] + self.offset
+        lasts = self.ends.searchsorted(line_ends[is_end[line_ends]].astype(np.int32))
+        self.row_offsets = self.starts[np.r_[0, lasts[:-1] + 1]].astype(np.intp) + self.offset
         if delimiter == " ":
             lasts = self._merge_spaces(lasts)
         self._trim()
@@ -141,13 +147,13 @@ class Block:
     def row(self, row: int) -> list[str]:
         return self.texts(slice(self.firsts[row], self.firsts[row] + self.widths[row]))
 
-    def numbers(self, cells: Selection, notation: Notation) -> tuple[NDArray[np.float64], Kinds]:
+    def numbers(self, cells: Indices, notation: Notation) -> tuple[NDArray[np.float64], Kinds]:
         """The value and the kind of each of `cells`, which ascend."""
-        starts, ends = self.starts[cells], self.ends[cells]
+        starts, ends = self.starts.take(cells), self.ends.take(cells)
         data = self.data.translate(_SWAP_MARKS) if notation.decimal == "," else self.data
-        # Bytes from + to 9 at both ends: nearly always a number.
-        plain = (self.bytes.take(starts) - 43 < 15) & (self.bytes.take(ends - 1) - 48 < 10)
-        plain &= ends > starts
+        plain = ends > starts
+        if not self._look_plain(starts[::_PROBE_STEP], ends[::_PROBE_STEP]).all():
+            plain &= self._look_plain(starts, ends)
         try:
             values = _convert(data, starts, ends, plain)
         except pa.ArrowInvalid:
@@ -158,10 +164,15 @@ class Block:
         if not plain.all():
             odd = np.flatnonzero(~plain)
             kinds[odd], values[odd] = self._singly(starts[odd], ends[odd], notation)
-        kinds[np.isinf(values)] = MALFORMED
+        if not np.isfinite(values).all():  # Arrow takes nan and inf for numbers
+            kinds[np.isnan(values) & plain], kinds[np.isinf(values)] = MISSING, MALFORMED
         return values, kinds
 
-    def _singly(self, starts: Indices, ends: Indices, notation: Notation) -> tuple[Any, Any]:
+    def _look_plain(self, starts: Offsets, ends: Offsets) -> Mask:
+        """A byte from + to 9, and a digit last: nearly always a number."""
+        return (self.bytes.take(starts) - 43 < 15) & (self.bytes.take(ends - 1) - 48 < 10)
+
+    def _singly(self, starts: Offsets, ends: Offsets, notation: Notation) -> tuple[Any, Any]:
         """Apply the rules for one cell, once for each distinct text."""
         encoded = _strings(self.data, starts, ends, ends > starts).dictionary_encode()
         parsed = [parse_text(text, notation) for text in encoded.dictionary.to_pylist()]
@@ -170,15 +181,15 @@ class Block:
         return np.array(kinds, np.uint8)[codes], np.array(values)[codes]
 
 
-def _strings(data: bytes, starts: Indices, ends: Indices, wanted: Mask) -> Any:
+def _strings(data: bytes, starts: Offsets, ends: Offsets, wanted: Mask) -> Any:
     """The cells as the even items of an Arrow array over `data`; the gaps between are null."""
-    offsets = np.empty(2 * len(starts) + 1, np.int64)
+    offsets = np.empty(2 * len(starts) + 1, np.int32)
     offsets[:-1:2], offsets[1::2], offsets[-1] = starts, ends, len(data)
     valid = np.packbits(wanted.astype("<u2").view(np.uint8), bitorder="little")
     buffers = [pa.py_buffer(part) for part in (valid, offsets, data)]
-    return pa.Array.from_buffers(pa.large_string(), 2 * len(starts), buffers)
+    return pa.Array.from_buffers(pa.string(), 2 * len(starts), buffers)
 
 
-def _convert(data: bytes, starts: Indices, ends: Indices, wanted: Mask) -> NDArray[np.float64]:
+def _convert(data: bytes, starts: Offsets, ends: Offsets, wanted: Mask) -> NDArray[np.float64]:
     converted = _strings(data, starts, ends, wanted).cast(pa.float64())
     return np.frombuffer(converted.buffers()[1], np.float64, 2 * len(starts))[::2].copy()

@@ -1,7 +1,5 @@
 """Wide tables, which hold one sample or one feature a row."""
 
-from itertools import accumulate
-
 import numpy as np
 
 from labkin.tables import rules
@@ -54,8 +52,7 @@ def _column_labels(outline: Outline, roles: Roles) -> list[str]:
     labels = [outline.names[at] for at in roles.values.tolist()]
     if outline.header and len(labels) > 1 and labels.count(labels[0]) == len(labels):
         above = outline.head.row(outline.header - 1) + [""] * len(outline.names)
-        spread: list[str] = list(accumulate(above, lambda last, cell: cell or last))
-        if len(set(titles := [spread[at] for at in roles.values])) == len(labels):
+        if len(set(titles := [above[at] or above[at - 1] for at in roles.values])) == len(labels):
             return titles
     return labels
 
