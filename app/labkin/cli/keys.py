@@ -20,7 +20,7 @@ Name = Annotated[str, typer.Argument(help="The key's name.")]
 @command
 def list_keys(client: Client, output: Output) -> None:
     """List the keys, without their secrets."""
-    output.show_list(client.keys(), ("name", "scope", "datasets", "created_at", "revoked_at"))
+    output.show_list(client.api_keys(), ("name", "scope", "datasets", "created_at", "revoked_at"))
 
 
 @app.command()

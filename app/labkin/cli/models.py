@@ -74,6 +74,18 @@ def alias(
 
 @app.command()
 @command
+def unalias(
+    alias: Annotated[str, typer.Argument(help="The alias; its model stays.")],
+    client: Client,
+    dataset: Owner = None,
+) -> None:
+    """Remove an alias."""
+    client.delete_alias(client.model(alias, dataset)["dataset"], alias)
+    say(f"Removed the alias {alias}.")
+
+
+@app.command()
+@command
 def transform(
     model: Id,
     file: Annotated[Path, typer.Argument(help="Raw samples, in any upload format.")],

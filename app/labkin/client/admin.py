@@ -10,7 +10,7 @@ from labkin.errors import Conflict, Unavailable
 
 
 class AdminCalls(Session):
-    def keys(self) -> Iterator[Key]:
+    def api_keys(self) -> Iterator[Key]:
         return self.pages("/keys")
 
     def create_key(

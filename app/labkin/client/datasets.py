@@ -14,7 +14,7 @@ from labkin.client.options import (
     OnConflict,
     ReadingAnyFormat,
 )
-from labkin.client.payloads import Data
+from labkin.client.payloads import Data, as_metadata
 from labkin.client.replies import (
     Appended,
     Dataset,
@@ -187,4 +187,5 @@ class DatasetCalls(Session):
     ) -> Written:
         """Join a table of metadata by sample id."""
         params = {"id_column": id_column, "sheet": sheet, "if_version": if_version}
-        return cast(Written, self._send_table(route("datasets", name, "metadata"), data, params))
+        path = route("datasets", name, "metadata")
+        return cast(Written, self._send_table(path, as_metadata(data), params))

@@ -53,6 +53,20 @@ def payload(data: Data) -> Iterator[Payload]:
             yield Payload(spool, _write(data, spool))
 
 
+def as_metadata(data: Data) -> Data:
+    """A data frame as CSV, since metadata is not read from Parquet; anything else as it is."""
+    if hasattr(data, "write_csv"):
+        return str(data.write_csv()).encode()
+    if hasattr(data, "to_csv"):
+        return str(data.to_csv(index=has_labels(data))).encode()
+    return data
+
+
+def has_labels(data: Any) -> bool:
+    """Whether a pandas frame or series has an index other than the default."""
+    return data.index.name is not None or list(data.index) != list(range(len(data)))
+
+
 def as_json(document: Any) -> bytes:
     """NaN becomes null, which is a missing cell. So would infinity, were it not refused."""
     try:
@@ -118,8 +132,7 @@ def _zipped(folder: Path) -> IO[bytes]:
 def _write(data: Any, file: IO[bytes]) -> dict[str, str]:
     """Write an object in a binary format, and return the reading options that it implies."""
     if hasattr(data, "columns"):
-        _write_frame(data, file)
-        return {"samples_in": "rows"}
+        return {"samples_in": "rows"} | _write_frame(data, file)
     if hasattr(data, "sample_ids"):
         _write_table(data, file)
     elif hasattr(data, "tocsr"):
@@ -146,19 +159,19 @@ def _write_array(array: Any, file: IO[bytes]) -> None:
     np.save(file, np.asarray(array, order="C"), allow_pickle=False)
 
 
-def _write_frame(frame: Any, file: IO[bytes]) -> None:
+def _write_frame(frame: Any, file: IO[bytes]) -> dict[str, str]:
     """As Parquet, so that the server sorts the columns by the rules and options for any file."""
     if hasattr(frame, "write_parquet"):
         frame.write_parquet(file, compression="uncompressed", statistics=False)
-        return
+        return {}
     from labkin.tables.draft import numbered
 
     frame = frame.set_axis(numbered(list(map(str, frame.columns))), axis=1)
     if mixed := dict.fromkeys(frame.columns[frame.dtypes == "object"], "string"):
         frame = frame.astype(mixed)  # a Parquet column has one type
-    labelled = frame.index.name is not None or list(frame.index) != list(range(len(frame)))
     plainly = {"compression": None, "use_dictionary": False, "write_statistics": False}
-    frame.to_parquet(file, engine="pyarrow", index=labelled, **plainly)
+    frame.to_parquet(file, engine="pyarrow", index=has_labels(frame), **plainly)
+    return {} if frame.index.name is None else {"id_column": str(frame.index.name)}
 
 
 def _write_table(table: "Table", file: IO[bytes]) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Unpack, cast
 from labkin.client.datasets import Ids
 from labkin.client.jobs import JobCalls, Watcher
 from labkin.client.options import BatchSearch, Check, ClassSearch, DefaultMetric, Search
-from labkin.client.payloads import Data, Vector, as_json, as_npy, is_numeric_array
+from labkin.client.payloads import Data, Vector, as_json, as_npy, has_labels, is_numeric_array
 from labkin.client.replies import Batch, Classified, Job, Map, Neighbors, Profiles, Record, Report
 from labkin.client.session import Sent, route
 
@@ -95,7 +95,7 @@ class SearchCalls(JobCalls):
         return cast(Profiles, self._call("GET", path, params=params))
 
     def _ask_one(self, path: str, q: Any, params: Mapping[str, Any]) -> Any:
-        if hasattr(q, "to_dict") and list(q.index) != list(range(len(q))):  # a labelled series
+        if hasattr(q, "iloc") and has_labels(q):
             q = {str(name): value for name, value in q.items()}
         elif hasattr(q, "to_numpy"):
             q = q.to_numpy()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
-from labkin.client.payloads import Data, as_json, payload
+from labkin.client.payloads import Data, as_json, as_metadata, payload
 from labkin.errors import InvalidInput, Unavailable
 
 if TYPE_CHECKING:
@@ -110,7 +110,8 @@ class Session:
             table = stack.enter_context(payload(data))
             content: Content = table.file
             if metadata is not None:
-                parts = {"file": table, "metadata": stack.enter_context(payload(metadata))}
+                joined = stack.enter_context(payload(as_metadata(metadata)))
+                parts = {"file": table, "metadata": joined}
                 content = {
                     name: (part.options.get("filename", name), part.file)
                     for name, part in parts.items()

@@ -3,11 +3,11 @@
 import io
 import os
 import ssl
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
+from time import sleep
 from typing import IO, Any
 from uuid import uuid4
 
@@ -87,7 +87,7 @@ class Transport:
                     raise problem
                 with suppress(ValueError):
                     pause = max(pause, float(response.headers.get("Retry-After", "")))
-            time.sleep(min(pause, _LONGEST_PAUSE))
+            sleep(min(pause, _LONGEST_PAUSE))
             attempt += 1
 
     def _request(
