@@ -1,7 +1,7 @@
 """Kill labkin's processes at random moments under load, and check that nothing is lost.
 
-    python -m benchmarks.crashes --kills 200                  on SQLite and a folder
-    .ci/services python -m benchmarks.crashes --kills 200     on PostgreSQL, Redis and S3
+python -m benchmarks.crashes --kills 200                  on SQLite and a folder
+.ci/services python -m benchmarks.crashes --kills 200     on PostgreSQL, Redis and S3
 """
 
 import argparse

@@ -1,4 +1,5 @@
 import os
+from contextlib import closing
 
 import pytest
 
@@ -39,3 +40,26 @@ def server(tmp_path_factory, backing):
 @pytest.fixture
 def http(server):
     return server.http
+
+
+@pytest.fixture
+def new_settings(tmp_path_factory, backing, monkeypatch):
+    """Gives the settings of an unused store, for this process."""
+    from labkin.settings import Settings
+
+    def make(**given):
+        parts = backing()
+        for name, value in parts.pop("variables", {}).items():
+            monkeypatch.setenv(name, value)
+        return Settings(data_dir=tmp_path_factory.mktemp("data"), **parts | given)
+
+    return make
+
+
+@pytest.fixture
+def local(new_settings):
+    """The service in this process with nothing running, so that a test takes each step itself."""
+    from tests.local import Local
+
+    with closing(Local(new_settings())) as service:
+        yield service

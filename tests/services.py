@@ -56,7 +56,9 @@ class Service:
 
     def _is_up(self):
         assert self.process.poll() is None, (self.folder / "log").read_text()
-        with suppress(psycopg.OperationalError, redis.ConnectionError, BaseError, FileNotFoundError):
+        with suppress(
+            psycopg.OperationalError, redis.ConnectionError, BaseError, FileNotFoundError
+        ):
             return self.answers()
 
 
