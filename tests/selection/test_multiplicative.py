@@ -18,6 +18,11 @@ def test_the_objective_falls_at_every_iteration(selector):
     assert (np.diff(objective) < 0).all()
 
 
+def test_moving_samples_between_clusters_never_raises_the_objective():
+    selector = DVLR(n_clusters=26, solver="multiplicative", n_components=20, max_iter=40)
+    assert (np.diff(selector.fit(benchmark_set("isolet")[0]).objective_) < 0).all()
+
+
 @pytest.mark.parametrize("selector", SELECTORS, ids=repr)
 def test_no_matrix_is_features_by_features(selector):
     X = np.random.default_rng(0).random((12, 6000))

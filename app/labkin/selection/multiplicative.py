@@ -74,10 +74,23 @@ def minimize(factors: Factors, objective: Objective, max_iter: int, progress: Pr
     history = np.empty(max_iter)
     for iteration in range(max_iter):
         for letter in factors.letters:
-            _update(factors, objective, letter)
-        history[iteration] = sum(weight * term.value(factors) for weight, term in objective)
+            update = _update_labels if letter == "F" else _update
+            update(factors, objective, letter)
+        history[iteration] = _value(factors, objective)
         progress(iteration / max_iter)
     return history
+
+
+def _value(factors: Factors, objective: Objective) -> float:
+    return sum(weight * term.value(factors) for weight, term in objective)
+
+
+def _update_labels(factors: Factors, objective: Objective, letter: str) -> None:
+    """Undo a step that loses: the LDA term jumps, unforeseen, when a sample changes cluster."""
+    previous, loss = factors[letter], _value(factors, objective)
+    _update(factors, objective, letter)
+    if _value(factors, objective) > loss:
+        factors.replace(letter, previous)
 
 
 def _update(factors: Factors, objective: Objective, letter: str) -> None:

@@ -28,7 +28,7 @@ class SubspaceSelector(Selector):
         *,
         graph_weight: float = 1.0,
         sparsity: float = 1.0,
-        orthogonality: float = 1000.0,
+        orthogonality: float = 10.0,
         n_components: int = 100,
         n_neighbors: int = 5,
         max_iter: int = 30,
