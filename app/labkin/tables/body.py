@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import accumulate, chain, islice
-from typing import NamedTuple, TypeVar
+from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from labkin.tables.spans import Block, Chunk
 from labkin.tables.table import NO_LIMITS, Floats, Limits
 
 _THREADS = min(4, os.cpu_count() or 1)
-_Job = TypeVar("_Job")
-_Result = TypeVar("_Result")
 
 
 class Line(NamedTuple):
@@ -65,7 +63,9 @@ def read_body(outline: Outline, roles: Roles, request: Request) -> Body:
 
 def _read(outline: Outline, roles: Roles, request: Request) -> Body:
     head = outline.head
-    chunks = head.text.chunks(int(head.block.row_offsets[outline.first]))
+    start = int(head.block.row_offsets[outline.first])
+    values = _allocate(head.text.lines_from(start), roles, request)
+    chunks = head.text.chunks(start)
     parts, n_rows = [], 0
     ragged: list[Line] = []
     for part in _in_threads(lambda chunk: _parse(chunk, outline, roles), chunks):
@@ -73,8 +73,12 @@ def _read(outline: Outline, roles: Roles, request: Request) -> Body:
         part.limits = part.limits._replace(rows=part.limits.rows + n_rows)
         n_rows += len(part.values)
         parts.append(part)
-        if not roles.long:
+        if roles.long:
+            request.limits.check_cells(n_rows)
+        else:
             request.check_shape(n_rows, len(roles.values), roles.samples_in)
+        values[n_rows - len(part.values) : n_rows] = part.values
+        part.values = values  # frees the part's own
         if ragged and ragged[0].position < n_rows:
             break
     for line in ragged:
@@ -90,7 +94,7 @@ def _read(outline: Outline, roles: Roles, request: Request) -> Body:
         word_rows=[line for part in parts for line in part.word_rows],
         strays={at: stray for part in reversed(parts) for at, stray in part.strays.items()},
         notes=[line.cells[0] for line in ragged],
-        values=_stack(parts, n_rows, roles),
+        values=values[:n_rows],
     )
 
 
@@ -102,14 +106,14 @@ def _is_note(cells: list[str], outline: Outline) -> bool:
     return len(cells) < len(outline.names) and first.endswith(":")
 
 
-def _in_threads(work: Callable[[_Job], _Result], jobs: Iterator[_Job]) -> Iterator[_Result]:
+def _in_threads(work: Callable[[Chunk], Body], jobs: Iterator[Chunk]) -> Iterator[Body]:
     """In order, and with only a few jobs in memory. NumPy and Arrow release the GIL."""
     first = list(islice(jobs, 2))
     if len(first) < 2:
         yield from map(work, first)
         return
     with ThreadPoolExecutor(_THREADS) as pool:
-        pending: deque[Future[_Result]] = deque()
+        pending: deque[Future[Body]] = deque()
         for job in chain(first, jobs):
             pending.append(pool.submit(work, job))
             if len(pending) > 2 * _THREADS:
@@ -117,18 +121,11 @@ def _in_threads(work: Callable[[_Job], _Result], jobs: Iterator[_Job]) -> Iterat
         yield from (future.result() for future in pending)
 
 
-def _stack(parts: list[Body], n_rows: int, roles: Roles) -> Floats:
-    """Lay the rows out so that each sample is contiguous, freeing each part once it is copied."""
-    values = np.empty((n_rows, len(roles.values)), order="C" if roles.samples_in == "rows" else "F")
-    ends = accumulate(len(part.values) for part in parts)
-
-    def copy(job: tuple[Body, int]) -> None:
-        part, end = job
-        values[end - len(part.values) : end] = part.values
-        part.values = values
-
-    deque(_in_threads(copy, iter(list(zip(parts, ends, strict=True)))), 0)
-    return values
+def _allocate(n_lines: int, roles: Roles, request: Request) -> Floats:
+    """Room for every line, with each sample contiguous. Blank lines leave pages untouched."""
+    width = len(roles.values)
+    height = min(n_lines, request.limits.max_cells // max(1, width))
+    return np.empty((height, width), order="C" if roles.samples_in == "rows" else "F")
 
 
 def _parse(chunk: Chunk, outline: Outline, roles: Roles) -> Body:

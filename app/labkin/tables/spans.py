@@ -65,6 +65,10 @@ class Text(NamedTuple):
         data = b"".join([self.file.read(size), *(self.file.readline() for _ in range(more_lines))])
         return data + b"\n" if data and data[-1] != _LF else data
 
+    def lines_from(self, offset: int) -> int:
+        self.file.seek(offset)
+        return sum(map(count_lines, iter(lambda: self._read(CHUNK // 4, 1), b"")))
+
     def line_at(self, offset: int) -> int:
         self.file.seek(0)
         line = 1
@@ -74,7 +78,13 @@ class Text(NamedTuple):
 
 
 def count_lines(data: bytes) -> int:
-    return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
+    codes = np.frombuffer(data, np.uint8)
+    ends = codes == _LF
+    if b"\r" in data:
+        alone = codes == _CR
+        alone[:-1] &= ~ends[1:]
+        ends |= alone
+    return int(np.count_nonzero(ends))
 
 
 class Block:
