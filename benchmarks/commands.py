@@ -3,6 +3,7 @@
 python -m benchmarks.commands
 """
 
+import compileall
 import json
 import statistics
 import subprocess
@@ -44,6 +45,7 @@ def commands(server, values):
 
 
 def main():
+    compileall.compile_dir(Path(labkin.__file__).parent, quiet=1)  # as an installation does
     values = np.random.default_rng(0).normal(size=(200, 4000))
     ids = [f"S{row:03}" for row in range(len(values))]
     with tempfile.TemporaryDirectory() as folder, Labkin(Path(folder), "--no-worker") as server:

@@ -245,7 +245,9 @@ def test_every_route_has_a_method(server, name, tmp_path):
         assert ids(client.neighbors(name, VALUES[2], k=1)) == ["s2"]
         assert client.neighbors_batch(name, FRAME[:1])["results"][0]["query"] == "s0"
         assert client.classify(name, VALUES[2], label="group", expected="a")["verdict"] == "fail"
-        assert client.check(name, label="group")["labels"]["follow_data"]
+        report = client.check(name, label="group")
+        assert report["labels"]["follow_data"]
+        assert len(client.findings(next(client.jobs(name))["id"])) == sum(report["counts"].values())
         assert client.sample_map(name, field="group")["values"] == list(FRAME["group"])
         assert client.profiles(name, "s2")["values"] == [VALUES[2].tolist()]
 

@@ -8,7 +8,7 @@ import pytest
 import labkin
 from tests.servers import KEY
 
-HEAVY = {"numpy", "pydantic", "numba", "scipy", "sklearn", "pyarrow", "fastapi", "sqlalchemy"}
+HEAVY = {"numpy", "numba", "scipy", "sklearn", "pyarrow", "fastapi", "sqlalchemy"}
 
 
 def loaded_by(code):
@@ -22,24 +22,24 @@ def loaded_by(code):
 
 
 def running(*arguments):
-    return f"from labkin.cli import app; app({list(arguments)!r})"
+    return f"from labkin.cli import main; sys.argv[1:] = {arguments!r}; main()"
 
 
 @pytest.mark.parametrize("code", ["import labkin; labkin.Client", running("--help")])
 def test_starting_loads_no_library_of_weight(code):
-    assert loaded_by(code).isdisjoint({*HEAVY, "httpx"})
+    assert loaded_by(code).isdisjoint({*HEAVY, "httpx", "pydantic"})
 
 
-def test_client_commands_load_only_httpx(server, tmp_path):
+def test_client_commands_load_no_numerical_or_server_code(server, tmp_path):
     (path := tmp_path / "light.csv").write_text("id,a,b\nx,1,2\ny,3,4\n")
     where = "--url", server.url, "--api-key", KEY
-    assert not HEAVY & loaded_by(running("upload", str(path), *where))
-    assert not HEAVY & loaded_by(running("neighbors", "light", "--q", "1,2", *where))
+    for words in (("upload", str(path)), ("neighbors", "light", "--q", "1,2")):
+        assert loaded_by(running(*words, *where)).isdisjoint({*HEAVY, "rich.console"})
 
 
 def test_the_worker_command_loads_no_server():
     loaded = loaded_by(f"import os; os.execve = lambda *_: None\n{running('worker')}")
-    assert loaded.isdisjoint(HEAVY - {"pydantic"})
+    assert loaded.isdisjoint(HEAVY)
 
 
 def test_every_public_name_resolves():

@@ -150,7 +150,7 @@ def test_an_identity_verdict_is_the_exit_code(run, stored):
 def test_quality_findings_are_the_exit_code(run):
     twin = FRAME[:1].rename(index={"s0": "twin"})
     check = f"check {uploaded(run, pd.concat([FRAME, twin]))} --label group --allow outliers"
-    found = [row for row in rows(run(f"{check} --csv", 4)) if row["finding"] == "duplicates"]
+    found = [row for row in rows(run(f"{check} --csv", 4)) if row["finding"] == "duplicate"]
     assert [(row["id"], row["neighbor"]) for row in found] == [("s0", "twin")]
     assert "Duplicates: 1" in run(f"{check} --allow duplicates").stdout
 

@@ -15,6 +15,11 @@ from labkin.cli.demo import tour
 from tests.servers import KEY, eventually, free_port, kill_tree
 
 TABLE = "id;a;b;c\n'$(touch x)&;1;2;0\nt;1;3;0\nu;8;9;1\nv;9;7;1\n"
+TRIPLET = {
+    "matrix.mtx": "%%MatrixMarket matrix coordinate real general\n3 2 1\n1 1 5\n",
+    "barcodes.tsv": "AAAC-1\nAAAG-1\n",
+    "genes.tsv": "E1\tA\nE2\tB\nE3\tC\n",
+}
 
 
 @contextmanager
@@ -106,7 +111,7 @@ def test_a_kept_demo_serves_its_link_until_it_is_stopped(tmp_path):
         ({"t.csv": "id,a,b\nx,1,2\ny,3,4\n"}, "at least 3 samples"),
         ({"t.csv": "id,a,b\nx,1,2\ny,1,2\nz,1,2\n"}, "skipped"),
         ({"t.csv": "id,a\nx,1\ny,2\nz,4\n"}, "1 of 1 feature"),
-        ({"matrix.mtx": "%%MatrixMarket matrix coordinate real general\n3 2 1\n1 1 5\n"}, "as mtx"),
+        (TRIPLET, "as mtx"),
     ],
 )
 def test_any_folder_or_tiny_table_gets_a_tour(server, tmp_path, capsys, files, said):

@@ -1,5 +1,8 @@
 """The `labkin` command. Its modules import what is heavy only once a command runs."""
 
+import atexit
+import gc
+import sys
 from typing import Annotated
 
 import typer
@@ -60,4 +63,8 @@ app.add_typer(webhooks.app, name="webhooks")
 
 
 def main() -> None:
+    # httpx loads its own command line, and Click, Rich and Pygments with it, unless that fails.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    gc.set_threshold(10_000)  # imports make many objects and little garbage
+    atexit.register(gc.freeze)  # and a last collection frees nothing that exiting does not
     app(prog_name="labkin")

@@ -19,15 +19,14 @@ from labkin.cli.datasets import size
 from labkin.cli.models import ranked as ranked_features
 from labkin.cli.neighbors import ranked
 from labkin.cli.options import command, load_settings
-from labkin.cli.output import counted, progress_bar, say, table, warnings
+from labkin.cli.output import counted, fields, progress_bar, say, table, warnings
 from labkin.cli.service import address
 from labkin.client import Client
 from labkin.client.options import ReadingAnyFormat, Search
 from labkin.client.replies import Dataset, Model
 from labkin.errors import InvalidInput
 
-_SHOWN = 5
-_FIELDS_SHOWN = 3
+_FEATURES_SHOWN, _NEIGHBORS_SHOWN, _FIELDS_SHOWN = 10, 5, 2
 _REAL_DATA = ("LABKIN_DATABASE_URL", "LABKIN_REDIS_URL", "LABKIN_STORAGE_URL", "LABKIN_API_KEY")
 
 
@@ -70,7 +69,7 @@ def tour(client: Client, path: Path, reading: ReadingAnyFormat, markers: set[str
     dataset = _upload(client, path, reading, markers)
     model = _select(client, dataset, markers)
     sample = _search(client, dataset, model)
-    return curl.Calls(path, dataset["name"], reading, model is not None, sample, _SHOWN)
+    return curl.Calls(path, dataset["name"], reading, model is not None, sample, _NEIGHBORS_SHOWN)
 
 
 def _save(path: Path, alone: bool) -> None:
@@ -138,11 +137,10 @@ def _select(client: Client, dataset: Dataset, markers: set[str]) -> Model | None
     table(
         {"rank": row["rank"], "feature": row["name"], "score": row["score"]}
         | ({"marker": row["name"] in markers} if markers else {})
-        for row in rows[:_SHOWN]
+        for row in rows[:_FEATURES_SHOWN]
     )
-    if rest := [row["name"] for row in rows[_SHOWN:]]:
-        more = f" and {len(rest) - _SHOWN} more" if len(rest) > _SHOWN else ""
-        say(f"  then {', '.join(rest[:_SHOWN])}{more}", dim=True)
+    if (more := len(rows) - _FEATURES_SHOWN) > 0:
+        say(f"  and {more} more", dim=True)
     if markers:
         found = sum(row["name"] in markers for row in rows)
         chance = len(rows) * len(markers) / dataset["n_features"]
@@ -158,20 +156,29 @@ def _search(client: Client, dataset: Dataset, model: Model | None) -> str:
             while not client.is_ready():
                 time.sleep(0.05)
     first = next(client.samples(dataset["name"]))
-    shown = dict(list(first["metadata"].items())[:_FIELDS_SHOWN])
+    telling = _telling_fields(client, dataset)
     _heading(3, "Search", f"the exact neighbors of sample {first['id']}")
-    if shown:
-        say(f"  Its {', '.join(f'{name} is {value}' for name, value in shown.items())}.")
-    search = Search(k=_SHOWN, model=model["id"]) if model else Search(k=_SHOWN)
+    fields({name: first["metadata"].get(name) for name in telling})
+    search = Search(k=_NEIGHBORS_SHOWN)
+    if model:
+        search["model"] = model["id"]
     for direction in ("nearest", "farthest"):
         search["direction"] = direction
         reply = client.neighbors(dataset["name"], sample=first["id"], **search)
         say()
         say(f"  {direction.capitalize()}", bold=True)
-        rows = (dict(list(row.items())[: 3 + _FIELDS_SHOWN]) for row in ranked(reply))
-        table(rows, empty="The table has no other sample.")
+        for one in reply["neighbors"]:
+            one["metadata"] = {name: one["metadata"].get(name) for name in telling}
+        table(ranked(reply), empty="The table has no other sample.")
     warnings(reply)
     return first["id"]
+
+
+def _telling_fields(client: Client, dataset: Dataset) -> list[str]:
+    """The metadata that best shows whether neighbors are alike: text that forms groups."""
+    varied = [one for one in client.metadata_fields(dataset["name"]) if one["n_values"] > 1]
+    varied.sort(key=lambda one: (one["n_values"] > dataset["n_samples"] / 2, one["numeric"]))
+    return [one["name"] for one in varied[:_FIELDS_SHOWN]]
 
 
 def _keep_serving(url: str, key: str, dataset: str) -> None:

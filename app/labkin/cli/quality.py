@@ -1,6 +1,5 @@
 """`labkin classify` and `labkin check`, whose exit codes can hold back a sample or a run."""
 
-from collections.abc import Iterator
 from enum import StrEnum
 from typing import Annotated, Any, cast
 
@@ -79,9 +78,13 @@ def check(
         show_job(job, output)
         return
     report = cast(Report, finished(client, job["id"], "Checking")["result"])
-    findings = list(_findings(report))
-    output.show(report, findings, lambda: _print_report(report))
-    if {one["finding"] for one in findings} - set(allow or ()):
+    found = {kind for kind, count in report["counts"].items() if count}
+    rows = client.findings(job["id"]) if output.format == "csv" else []
+    if (effect := report["batch_effect"]) and effect["level"] == "strong":
+        found.add(Finding.batch_effect)
+        rows.append({"finding": "batch_effect", "detail": effect["detail"]})
+    output.show(report, rows, lambda: _print_report(report))
+    if found.difference(allow or ()):
         raise typer.Exit(Exit.FINDINGS)
 
 
@@ -105,16 +108,6 @@ def _print_class(reply: Classified, field: str, ids: list[str] | None) -> None:
 def _evidence(report: Report, kind: str) -> list[dict[str, Any]]:
     found = cast(list[dict[str, Any]], report.get(kind))
     return [{name: one[name] for name in _EVIDENCE[kind]} for one in found]
-
-
-def _findings(report: Report) -> Iterator[dict[str, Any]]:
-    """A row each; a duplicate's twin stands as its neighbor."""
-    for kind in _EVIDENCE:
-        for row in _evidence(report, kind):
-            pair = dict(zip(("id", "neighbor"), row.pop("ids", ()), strict=False))
-            yield {"finding": kind} | pair | row
-    if (effect := report["batch_effect"]) and effect["level"] == "strong":
-        yield {"finding": "batch_effect", "detail": effect["detail"]}
 
 
 def _print_report(report: Report) -> None:

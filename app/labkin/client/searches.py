@@ -77,6 +77,10 @@ class SearchCalls(JobCalls):
         """Queue a quality check, and return at once."""
         return cast(Job, self._post("/checks", dataset=dataset, **options))
 
+    def findings(self, job: str) -> list[Record]:
+        """What a check's job found, as one flat list."""
+        return cast(list[Record], self._call("GET", route("checks", job, "findings"))["items"])
+
     def sample_map(
         self,
         dataset: str,
