@@ -4,7 +4,7 @@ import { datasetPath, get } from "./api.js";
 import { announce, byId, fill } from "./dom.js";
 import { download } from "./download.js";
 import { isContinuous, offerColors } from "./fields.js";
-import { markOnMap, showMap } from "./map.js";
+import { expectMap, markOnMap, showMap } from "./map.js";
 import { neighborLists } from "./neighbors.js";
 import { offerSamples } from "./picker.js";
 import { showProfiles } from "./profiles.js";
@@ -17,7 +17,9 @@ let context;
 let picked = {}; // {dataset, sample}
 
 export function showExplore(changed) {
-  if (changed.dataset.id !== context?.dataset.id) {
+  const isOther = changed.dataset.id !== context?.dataset.id;
+  expectMap({ blank: isOther });
+  if (isOther) {
     fill(byId("neighbors-body"));
     byId("profiles").hidden = true;
     colorBy.value = "";

@@ -14,13 +14,22 @@ const MARKS = {
   sample: { name: "Picked", symbol: "star", glyph: "★", size: 13 },
 };
 let map; // the server's reply, with `series`, `rowOf` and `pick`
+let isStale = true; // another map is on its way, so this one is not worth drawing again
 let marked = {}; // sample ids under each name in MARKS
 let zoom = {}; // the ranges `x` and `y`, while zoomed in
+
+/** With `blank`, the present map is hidden meanwhile, as that of another dataset should be. */
+export function expectMap({ blank }) {
+  isStale = true;
+  if (blank) element.parentElement.classList.add("blank");
+}
 
 export async function showMap(found, { continuous, keepZoom, pick }) {
   const rowOf = new Map(found.sample_ids.map((id, row) => [id, row]));
   const isFirst = !map;
   map = { ...found, rowOf, pick, series: seriesFor(found.values, continuous) };
+  isStale = false;
+  element.parentElement.classList.remove("blank");
   if (!keepZoom) zoom = {};
   await draw();
   if (!isFirst) return;
@@ -29,9 +38,8 @@ export async function showMap(found, { continuous, keepZoom, pick }) {
 }
 
 export function markOnMap(ids) {
-  if (JSON.stringify(ids) === JSON.stringify(marked)) return;
   marked = ids;
-  if (map && byId("map").ariaBusy !== "true") draw(); // a map on its way will have them
+  if (!isStale) draw();
 }
 
 function followZoom(change) {

@@ -22,7 +22,7 @@ export function showModel(element, model, dataset) {
 
 function origin({ method, n_samples, preprocess, id }) {
   const steps = preprocess.map(({ step }) => step).join(", ");
-  return h("p.muted", `By ${method} on ${counted(n_samples, "sample")}, after ${steps}. Model `, h("code", id));
+  return h("p.muted", `Selected by ${method} from ${counted(n_samples, "sample")}. Preprocessing: ${steps}. Model `, h("code", id));
 }
 
 function summary({ neighbors_kept: kept, clusters, batch }) {
@@ -63,7 +63,7 @@ function scoresByRank(features) {
       hovertemplate: "%{hovertext}<br>%{y:.4~g}<extra></extra>",
       marker: { color: token("series-0") },
     }],
-    x: { title: "Rank", showgrid: false, fixedrange: true, dtick: features.length < 12 ? 1 : undefined },
+    x: { title: "Rank", showgrid: false, fixedrange: true, range: [0.4, Math.max(features.length, 20) + 0.6] },
     y: { title: "Score", fixedrange: true },
   };
 }
