@@ -43,13 +43,13 @@ class Block(NamedTuple):
         places = self.columns.searchsorted(columns[inside])
         return Limits(rows[inside], places, above[inside], limits[inside])
 
-    def uncensored(self, floors: Floats) -> "Block":
-        """The block with a number in each censored cell; `floors` has one value a column."""
+    def uncensored(self, extremes: Floats) -> "Block":
+        """The block with a number in each censored cell; `extremes` is (2, n_columns)."""
         if not len(self.table.limits.rows):
             return self
         limits, values = self.limits(), self.values.astype(np.float64)
-        floors = floors.astype(np.float64)
-        filled = Fill(floors, floors).apply(Table(values, [], [], [], limits))
+        floors, ceilings = extremes.astype(np.float64)
+        filled = Fill(floors, floors, ceilings).apply(Table(values, [], [], [], limits))
         values[limits.rows, limits.columns] = filled[limits.rows, limits.columns]
         return self._replace(values=values)
 

@@ -26,12 +26,12 @@ class Pipeline:
     Attributes:
         columns: the dataset column of each output feature, in output order.
         required: the dataset columns that `transform` reads, ascending.
-        floors: the smallest fitted value of each required column, for a bare `<LOD`.
+        extremes: each required column's smallest and largest fitted value, for bare limits.
     """
 
     columns: Indices
     required: Indices
-    floors: Floats
+    extremes: Floats
     stages: tuple[Stage, ...]
 
     @property
@@ -63,7 +63,7 @@ class Pipeline:
     @np.errstate(all="ignore")
     def _transform_rows(self, table: Table, rows: slice) -> Floats:
         values = table.values[rows].take(self.required, axis=1).astype(np.float64, copy=False)
-        block = Block(values, self.required, table, rows.start).uncensored(self.floors)
+        block = Block(values, self.required, table, rows.start).uncensored(self.extremes)
         for stage in self.stages:
             block = stage.run(block)
         block.refuse_cells(~np.isfinite(block.values), OVERFLOW)
@@ -73,7 +73,7 @@ class Pipeline:
         arrays: dict[str, NDArray[Any]] = {
             "columns": self.columns,
             "required": self.required,
-            "floors": self.floors,
+            "extremes": self.extremes,
         }
         document = []
         for at, (step, reads, writes, learned, groups) in enumerate(self.stages):
@@ -95,4 +95,4 @@ class Pipeline:
             )
             for at, stage in enumerate(document)
         )
-        return cls(arrays["columns"], arrays["required"], arrays["floors"], stages)
+        return cls(arrays["columns"], arrays["required"], arrays["extremes"], stages)

@@ -25,7 +25,7 @@ class Prepared(NamedTuple):
     values: Floats
     columns: Indices
     varying: Indices
-    floors: Floats
+    extremes: Floats
     stages: list[Stage]
 
     def pipeline(self, columns: Indices) -> Pipeline:
@@ -35,15 +35,15 @@ class Prepared(NamedTuple):
         for stage in reversed(self.stages):
             stages.insert(0, stage.step.restrict(stage, wanted))
             wanted = stages[0].reads
-        return Pipeline(columns, wanted, self.floors[wanted], tuple(stages))
+        return Pipeline(columns, wanted, self.extremes[:, wanted], tuple(stages))
 
 
 @np.errstate(all="ignore")
 def prepare(table: Table, steps: Sequence[Step], columns: Indices) -> Prepared:
     """Fit `steps` on the ascending `columns`. Values that nothing changes are not copied."""
-    floors = _floors(table, steps)
-    block = Block(table.values, np.arange(len(floors)), table).narrow(columns)
-    block = block.uncensored(floors[columns])
+    extremes = _extremes(table, steps)
+    block = Block(table.values, np.arange(extremes.shape[1]), table).narrow(columns)
+    block = block.uncensored(extremes[:, columns])
     stages = []
     for step in plan(steps):
         if step.row_wise:  # it would make a constant feature vary, with nothing of its own to say
@@ -54,14 +54,17 @@ def prepare(table: Table, steps: Sequence[Step], columns: Indices) -> Prepared:
     varies = np.isin(block.columns, _varying(block, columns))
     if any(step.row_wise for step in steps):
         block.values[:, ~varies] = 0
-    return Prepared(block.values, block.columns, np.flatnonzero(varies), floors, stages)
+    return Prepared(block.values, block.columns, np.flatnonzero(varies), extremes, stages)
 
 
-def _floors(table: Table, steps: Sequence[Step]) -> Floats:
-    """Each feature's smallest value, half of which stands in for a bare `<LOD`."""
+def _extremes(table: Table, steps: Sequence[Step]) -> Floats:
+    """Each feature's smallest and largest value, which stand in for a cell's unstated limit."""
     if any(isinstance(step, ZerosAsMissing) for step in steps):
         table = replace(table, values=np.where(table.values == 0, np.nan, table.values))
-    return Fill.fit(table).floors if len(table.limits.rows) else np.fmin.reduce(table.values)
+    if not len(table.limits.rows):  # spares the medians
+        return np.array([np.fmin.reduce(table.values), np.fmax.reduce(table.values)])
+    fill = Fill.fit(table)
+    return np.array([fill.floors, fill.ceilings])
 
 
 def _run(stage: Stage, block: Block) -> Block:

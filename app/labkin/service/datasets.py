@@ -10,12 +10,12 @@ from labkin.search.options import Metric
 from labkin.service import metadata as metadata_tables
 from labkin.service.call import Call, once, page, timestamp
 from labkin.service.revisions import Change, commit
-from labkin.service.samples import rows_as_json
 from labkin.service.uploads import Upload, parsed
 from labkin.store import datasets, segments
 from labkin.store.schema import Dataset, Document, new_id
 from labkin.store.segments import FeatureFile
 from labkin.store.snapshot import Snapshot
+from labkin.tables.export import rows_as_json
 from labkin.tables.fill import Fill
 
 _PREVIEW_SIZE = 10

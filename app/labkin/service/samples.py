@@ -1,14 +1,13 @@
 """Listing, exporting and deleting stored samples."""
 
 import numpy as np
-import orjson
 
 from labkin.errors import InvalidInput
 from labkin.service.call import Call
 from labkin.service.revisions import Change, commit
 from labkin.store.schema import Document
 from labkin.store.snapshot import Snapshot, sequences
-from labkin.tables.export import export_table
+from labkin.tables.export import rows_as_json
 from labkin.tables.metadata import Filter
 from labkin.tables.stack import Stack
 from labkin.tables.table import Indices, Table
@@ -71,11 +70,6 @@ def delete(
         return change
 
     return commit(call, name, "samples.delete", plan, if_version)
-
-
-def rows_as_json(table: Table) -> list[list[float | str | None]]:
-    """Each sample's cells, with null where one is missing and text such as "<0.5" if censored."""
-    return list(orjson.loads(b"".join(export_table(table, "json")))["values"])
 
 
 def _chosen(stack: Stack, ids: list[str] | None, filter: Filter | None) -> Indices:

@@ -12,16 +12,17 @@ _CHUNK_CELLS = 1 << 22  # medians sort a copy, so take a few columns at a time
 
 
 class Fill(NamedTuple):
-    """Each feature's median and smallest value; NaN for a feature that has had no values."""
+    """Each feature's median, smallest and largest value; NaN for a feature that has had no values."""
 
     medians: NDArray[np.float64]
     floors: NDArray[np.float64]
+    ceilings: NDArray[np.float64]
 
     @classmethod
     def fit(cls, table: Table) -> "Fill":
-        """Take both from the measured values, or from the limits where none was measured."""
+        """Take them from the measured values, or from the limits where none was measured."""
         n, d = table.values.shape
-        medians, floors = np.empty(d), np.empty(d)
+        medians, floors, ceilings = np.empty((3, d))
         step = max(1, _CHUNK_CELLS // n)
         for start in range(0, d, step):
             ordered = np.array(table.values[:, start : start + step].T, order="C")
@@ -31,25 +32,27 @@ class Fill(NamedTuple):
             halves = np.take_along_axis(ordered, middle, axis=1).astype(np.float64) / 2
             medians[start : start + step] = halves.sum(axis=1)
             floors[start : start + step] = ordered[:, 0]
+            ceilings[start : start + step] = ordered[np.arange(len(ordered)), count - 1]
         _, columns, above, limits = table.limits
         for column in np.intersect1d(columns, np.flatnonzero(np.isnan(medians))):
             own = columns == column
             with warnings.catch_warnings(action="ignore"):  # all bare limits: NaN is the answer
                 medians[column] = np.nanmedian(np.where(above[own], limits[own], limits[own] / 2))
-                floors[column] = np.nanmin(limits[own])
-        return cls(medians, floors)
+                floors[column], ceilings[column] = np.nanmin(limits[own]), np.nanmax(limits[own])
+        return cls(medians, floors, ceilings)
 
     def apply(self, table: Table) -> Floats:
         """The values with no NaN: missing is the median, `<x` is x/2, `>x` is x.
 
-        A bare `<LOD` is half the feature's smallest value, and a feature with no values is 0.
-        A complete table's values come back as they are, uncopied.
+        A bare `<LOD` is half the feature's smallest value, a bare `>ULOQ` its largest, and a
+        feature with no values is 0. A complete table's values come back as they are, uncopied.
         """
         values = table.values
         if not has_gaps(values):
             return values
         filled = np.where(np.isnan(values), np.nan_to_num(self.medians), values)
         rows, columns, above, limits = table.limits
-        limits = np.nan_to_num(np.where(np.isnan(limits), self.floors[columns], limits))
+        extremes = np.where(above, self.ceilings[columns], self.floors[columns])
+        limits = np.nan_to_num(np.where(np.isnan(limits), extremes, limits))
         filled[rows, columns] = np.where(above, limits, limits / 2)
         return filled
