@@ -1,11 +1,9 @@
 """/classify"""
 
-from functools import partial
-
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
-from labkin.api.neighbors import ALSO_NPY, Neighbors, run, searcher_for
+from labkin.api.neighbors import ALSO_NPY, Neighbors, searcher_for
 from labkin.api.routing import Caller, needs, new_router
 from labkin.search.identity import Source, Verdict
 from labkin.service import classify
@@ -35,7 +33,4 @@ class Classified(Neighbors):
 @router.post("/classify", response_model=Classified, openapi_extra=needs("read") | ALSO_NPY)
 async def classify_sample(call: Caller, body: ClassQuery) -> Document:
     """A sample's class by its neighbors' vote; with `expected`, a pass or fail for that class."""
-    work = partial(classify.answer, query=body)
-    if body.expected is None and not body.against:
-        return await run(call, body, work)
-    return await run_in_threadpool(work, await searcher_for(call, body))
+    return await run_in_threadpool(classify.answer, await searcher_for(call, body), body)

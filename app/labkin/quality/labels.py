@@ -9,8 +9,8 @@ from labkin.tables.metadata import Column
 from labkin.tables.table import Floats, Indices, Mask
 
 _FOLLOWING = 0.2  # a weaker agreement leaves most conflicts to chance
-_LEAST_SUPPORT = 0.15  # of the votes that a sample's classmates could have cast
-_LEAST_RIVAL = 0.4
+_LEAST_SUPPORT = 0.2  # of the votes that a sample's classmates could have cast
+_LEAST_RIVAL = 0.3  # of all votes; below it the neighbors suggest no other label
 _SHOWN = 5  # neighbors, as evidence
 
 
@@ -45,7 +45,7 @@ def _conflicts(graph: Graph, classes: Column) -> list[Finding]:
             "suggested": classes.values[suggested[row]],
             "share": float(share[row]),
             "own_share": float(own_share[row]),
-            "neighbors": _voters(graph, classes, row),
+            "neighbors": _evidence(graph, classes, row),
         }
         for row in rows[np.argsort((own_share - share)[rows], kind="stable")].tolist()
     ]
@@ -53,25 +53,33 @@ def _conflicts(graph: Graph, classes: Column) -> list[Finding]:
 
 def _disputed(graph: Graph, codes: Indices, voters: Mask) -> tuple[Mask, Indices, Floats, Floats]:
     """Who is outvoted, by which class, with what share, and the share of their own class."""
-    voting = voters[graph.neighbors]
-    order = np.argsort(~voting, axis=1, kind="stable")
-    voting = np.take_along_axis(voting, order, axis=1)
-    theirs = codes[np.take_along_axis(graph.neighbors, order, axis=1)]
-    votes = voting * weights(
-        np.where(voting, np.take_along_axis(graph.distances, order, 1), np.inf)
-    )
+    neighbors, votes = _votes(graph, voters)
+    theirs = codes[neighbors]
     own = theirs == codes[:, None]
     totals = np.einsum("ijk,ik->ij", theirs[:, :, None] == theirs[:, None, :], votes)
     rival = np.where(own, 0, totals).argmax(axis=1)
     rows = np.arange(len(codes))
     share, own_share = np.minimum(totals[rows, rival], 1), (votes * own).sum(axis=1)
-    classmates = np.bincount(codes[codes >= 0])[codes] - 1
+    classmates = np.bincount(codes + 1)[codes + 1] - 1
     possible = (votes * (np.arange(votes.shape[1]) < classmates[:, None])).sum(axis=1)
     disputed = (codes >= 0) & (own_share < _LEAST_SUPPORT * possible) & (share >= _LEAST_RIVAL)
     return disputed, theirs[rows, rival], share, own_share
 
 
-def _voters(graph: Graph, classes: Column, row: int) -> list[Finding]:
+def _votes(graph: Graph, voters: Mask) -> tuple[Indices, Floats]:
+    """Each sample's neighbors, the `voters` first, and their shares of its vote.
+
+    Among many features all distances are nearly equal, so a vote also falls with its rank.
+    """
+    order = np.argsort(~voters[graph.neighbors], axis=1, kind="stable")
+    neighbors = np.take_along_axis(graph.neighbors, order, axis=1)
+    distances = np.take_along_axis(graph.distances, order, axis=1)
+    votes = weights(np.where(voters[neighbors], distances, np.inf))
+    votes /= np.arange(1, votes.shape[1] + 1)
+    return neighbors, voters[neighbors] * votes / votes.sum(axis=1, keepdims=True)
+
+
+def _evidence(graph: Graph, classes: Column, row: int) -> list[Finding]:
     near = zip(graph.neighbors[row].tolist(), graph.distances[row].tolist(), strict=True)
     return [
         {"id": graph.ids[other], "label": classes.values[code], "distance": distance}

@@ -21,7 +21,7 @@ def find_outliers(graph: Graph, duplicate: float) -> tuple[list[Finding], float 
     found = _small_groups(graph)
     for row, rank, distance in zip(rows.tolist(), ranks.tolist(), nearest.tolist(), strict=True):
         threshold = usual.threshold(distance, graph.values[row], stored=True)
-        if distance > threshold:
+        if distance / threshold > (found[row]["score"] if row in found else 1):
             found[row] = _finding(graph, row, rank, threshold, "isolated")
     return sorted(found.values(), key=lambda one: -one["score"]), usual.fence
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labkin.search.arrays import blocks
-from labkin.search.distances import Distance, normalized
+from labkin.search.distances import SQUARES, Distance, normalized
 from labkin.search.engine import Engine
 from labkin.search.options import Metric, Options
 from labkin.search.probe import Answer
@@ -66,7 +66,7 @@ class Usual:
         self._wide = self.distances[int(_WIDE * len(values))]
         self._distance = Distance.of(metric, None, None, 0)
         self._mean = values.mean(axis=0, dtype=np.float64)
-        parts = (self._distance.between(values[rows], self._mean) for rows in blocks(*values.shape))
+        parts = (self._from_mean(values[rows]) for rows in blocks(*values.shape))
         with np.errstate(all="ignore"):
             relative = distances * (distances / np.concatenate(list(parts)))
         self._relative_fence = fence(np.nan_to_num(relative, nan=np.inf).tolist(), _DEVIATIONS)
@@ -75,11 +75,17 @@ class Usual:
         """The distance beyond which `point`, whose best is `distance`, has no close match."""
         if not self._wide < distance <= self.fence:
             return self.fence
-        from_mean = float(self._distance.between(point[None], self._mean)[0])
+        from_mean = float(self._from_mean(point[None])[0])
         if not stored:  # the stored samples pulled the mean towards themselves
             from_mean *= 1 - 1 / len(self.distances)
         second = math.sqrt(self._relative_fence) * math.sqrt(from_mean)
         return max(self._wide, second) if second < self.fence else self.fence
+
+    def _from_mean(self, points: Floats) -> Floats:
+        if self._distance.form != SQUARES:
+            return self._distance.between(points, self._mean)
+        gaps = (points - self._mean) / self.typical  # several times quicker, as no tie is at stake
+        return np.asarray(np.sqrt(np.vecdot(gaps, gaps)) * self.typical)
 
 
 class Novelty(NamedTuple):
