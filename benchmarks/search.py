@@ -85,6 +85,24 @@ def norms(index, values, queries):
         race(index, values, queries, metric)
 
 
+def powers(index, values, queries):
+    """The metrics that have no kernel, against plain NumPy."""
+
+    def scan(q, p, l):
+        parts = (np.abs(part - q) for part in np.array_split(values, 500))
+        largest = (np.partition(gaps, -l, axis=1)[:, -l:] for gaps in parts)
+        return np.hstack([(gaps**p).sum(axis=1) for gaps in (largest if l else parts)])
+
+    for options in {"metric": "minkowski", "p": 3}, {"metric": "ul", "p": 2, "l": 100}:
+        search, plain = (
+            partial(index.search, k=K, **options),
+            partial(scan, p=options["p"], l=options.get("l")),
+        )
+        check([search(queries[0])[1]], [plain(queries[0].astype(float))])
+        own, peer = median_ms(search, queries), median_ms(plain, queries)
+        report(options, own, "NumPy", peer, peer / own)
+
+
 def batch(index, values, queries):
     truth = true_distances(values, queries[:CHECKED])
     own, (_, rows) = seconds_of(lambda: index.search(queries, k=K))
@@ -165,7 +183,7 @@ def scaling(*_):
 
 PARTS = {
     part.__name__: part
-    for part in (single, angles, norms, batch, graph, filters, dims, priorities, scaling)
+    for part in (single, angles, norms, powers, batch, graph, filters, dims, priorities, scaling)
 }
 
 

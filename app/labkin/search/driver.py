@@ -10,6 +10,7 @@ from labkin.search.distances import LARGEST, NO_KERNEL, SAFE_HIGH, SQUARES, Dist
 from labkin.search.explanation import Explanation, Trace, weightiest
 from labkin.search.hits import Hits
 from labkin.search.options import Options
+from labkin.search.powers import screen
 from labkin.search.rescoring import rescore, settle
 from labkin.search.rows import NO_BOUNDS
 from labkin.search.samples import Samples
@@ -81,11 +82,13 @@ class Search:
         base, tail = self.samples.base, self.samples.tail
         appended = np.arange(len(tail)) if len(tail) else _ALL_COLUMNS
         if self.distance.form == NO_KERNEL:
+            self.note("exact", len(self.q), len(rows) * len(self.q) * base.itemsize, self.k)
+            if self.columns is None and (self.sign > 0 or self.options.radius is None):
+                rows = screen(base, self.q, rows, self.distance, self.sign, self.k)
             if len(self.allowed):
                 appended = appended[self.allowed[len(base) :]]
             rows = np.concatenate([rows, appended + len(base)])
             rows = rows[self._included(rows)]
-            self.note("exact", len(self.q), len(rows) * len(self.q) * base.itemsize, self.k)
             return self._ranked(self.measure(rows), rows)
         rows, _, keys = self._rescore(base, self.allowed, rows, bounds, True)
         if len(tail):

@@ -78,7 +78,7 @@ def _cache_folder() -> Path | None:
 
 
 def _sources() -> list[Path]:
-    modules = "jit distances simd picking rescoring frame boxes head rows columns"
+    modules = "jit distances simd picking rescoring frame boxes head rows columns powers"
     return [Path(__file__).with_name(f"{name}.py") for name in modules.split()]
 
 
