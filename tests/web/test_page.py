@@ -105,6 +105,7 @@ def test_a_table_that_reads_two_ways_is_stored_as_chosen_with_its_metadata(page,
     expect(column(page, "Preview", 2)).to_have_text(["x", "y"])
     button(page, "Create dataset").click()
     expect(column(page, "Nearest", 2)).to_have_text(["b"])
+    expect(page.get_by_role("heading", name=name)).to_be_focused()
     assert ok(http.get(f"/datasets/{name}/samples"))["items"][1] == {
         "id": "b",
         "metadata": {"group": "y"},

@@ -12,9 +12,9 @@ const app = new Region(byId("app"));
 const signInForm = byId("sign-in").querySelector("form");
 
 function showScreen(id, title) {
-  const left = document.activeElement.closest(".screen");
+  const left = document.querySelector(".screen:not([hidden])");
   showOnly(document.querySelectorAll(".screen"), id);
-  if (left?.hidden) byId(id).querySelector("h1").focus();
+  if (left?.hidden && !document.activeElement.closest(".masthead")) byId(id).querySelector("h1").focus();
   for (const element of document.querySelectorAll(".signed-in")) element.hidden = id === "sign-in";
   document.title = title ? `${title} · labkin` : "labkin";
 }

@@ -102,7 +102,7 @@ function legend() {
 
 function note(drawn, inView) {
   const unmapped = map.n_samples > map.x.length ? ` The map holds ${number(map.x.length)} of ${number(map.n_samples)}.` : "";
-  const crowded = drawn < inView ? ` Showing ${number(drawn)} of ${number(inView)} until you do.` : "";
+  const crowded = drawn < inView ? ` Showing ${number(drawn)} of ${number(inView)} at this zoom.` : "";
   return `Click to pick; drag to zoom in.${crowded}${unmapped}`;
 }
 
