@@ -12,7 +12,7 @@ _CHUNK_CELLS = 1 << 22  # medians sort a copy, so take a few columns at a time
 
 
 class Fill(NamedTuple):
-    """Each feature's median, smallest and largest value; NaN for a feature that has had no values."""
+    """Each feature's median, smallest and largest value; NaN where it has had no values."""
 
     medians: NDArray[np.float64]
     floors: NDArray[np.float64]
