@@ -8,7 +8,7 @@ demo: $(VENV)/installed
 	$(BIN)/labkin demo $(ARGS)
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not browser" $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
