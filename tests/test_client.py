@@ -13,7 +13,7 @@ from scipy import sparse
 import labkin
 from labkin import errors
 from labkin.api.neighbors import NeighborsQuery
-from labkin.client import options, transport
+from labkin.client import options, replies, transport
 from labkin.service.checks import Check
 from labkin.service.classify import ClassQuery
 from labkin.service.models import Selection
@@ -290,6 +290,18 @@ def test_the_keywords_are_the_servers(keywords, model, arguments):
     assert {*keywords.__annotations__, *arguments.split()} == set(model.model_fields)
 
 
+def test_the_reply_types_have_the_servers_fields(http):
+    schemas = http.get("/openapi.json").json()["components"]["schemas"]
+    typed = {name: getattr(replies, name) for name in schemas if hasattr(replies, name)}
+    assert typed.keys() >= {"Dataset", "Job", "Model", "Neighbors", "Classified", "Report"}
+    lacking = {
+        name: absent
+        for name, kind in typed.items()
+        if (absent := set(schemas[name].get("required", ())) - set(kind.__annotations__))
+    }
+    assert lacking == {}
+
+
 def test_problems_are_raised_as_their_kind(server, client, stored, name, tmp_path):
     with pytest.raises(errors.NotFound, match="no-such"):
         client.dataset("no-such")
@@ -305,6 +317,8 @@ def test_problems_are_raised_as_their_kind(server, client, stored, name, tmp_pat
         client.upload(name, 7)
     with pytest.raises(errors.NotFound):
         client.export("no-such", tmp_path / "out.csv")
+    with pytest.raises(errors.InvalidInput, match="not a regular file"):
+        client.export(stored, tmp_path)
     assert list(tmp_path.iterdir()) == []
     client.upload(name, np.ones((5, 4)))
     with pytest.raises(errors.InvalidInput) as failure:

@@ -131,7 +131,9 @@ def export(
     yes: Yes = False,
 ) -> None:
     """Save samples as a file that uploads again unchanged."""
-    if file.exists():
+    if str(file) == "-":
+        raise typer.BadParameter("An export goes to a file, not to standard output.")
+    if file.is_file():
         confirm(f"Overwrite {file}?", yes)
     with progress_bar(f"Exporting {name}"):
         client.export(name, file, sample, filter=filter, format=format)

@@ -160,7 +160,7 @@ def _option(name: str, hint: Any, panel: str) -> inspect.Parameter:
             kind, how = list[str], {"parser": _name_or_object, "metavar": "NAME|JSON"}
     flags = [f"--{name.replace('_', '-')}", *[f"-{name}"] * (len(name) == 1)]
     option = typer.Option(*flags, help=help, rich_help_panel=panel, show_default=False, **how)
-    annotation = Annotated[kind | None, option]
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

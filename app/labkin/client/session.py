@@ -134,6 +134,9 @@ class Session:
 
     def _download(self, path: str, params: Mapping[str, Any], target: Path) -> None:
         """`target` appears only once it is whole."""
+        if target.exists() and not target.is_file():
+            raise InvalidInput(f"{str(target)!r} is not a regular file. Give a file's path.")
+        target = target.resolve()
         partial = target.with_name(f".{target.name}.{os.getpid()}.part")
         try:
             with partial.open("wb") as file:
