@@ -2,18 +2,21 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from labkin.errors import TooLarge
 from labkin.service.child import Progress, run_in_child
-from labkin.service.server import Server
 from labkin.settings import Settings
 from labkin.store.segments import ValueFile
 from labkin.tables import read_table
 from labkin.tables.options import ReadLimits, ReadOptions
 from labkin.tables.table import Table
+
+if TYPE_CHECKING:  # the children that parse import this module, and need no search engine
+    from labkin.service.server import Server
 
 SMALL_BYTES = 1 << 20  # held in memory, and parsed within a few milliseconds
 _BYTES_PER_CELL = 24  # a float64, and two more while it is parsed and filled
@@ -39,23 +42,43 @@ def read_limits(settings: Settings) -> ReadLimits:
 
 
 @contextmanager
-def parsed(server: Server, upload: Upload, known_features: Collection[str] = ()) -> Iterator[Table]:
+def parsed(
+    server: "Server", upload: Upload, known_features: Collection[str] = ()
+) -> Iterator[Table]:
     """The upload's table, with its memory reserved for as long as it is in use."""
     source = upload.source
     keywords = upload.options.model_dump(exclude_unset=True)
     keywords |= {"limits": read_limits(server.settings), "known_features": known_features}
     size = len(source) if isinstance(source, bytes) else source.stat().st_size
-    with server.memory.reserve(size * _GROWTH):
-        if isinstance(source, bytes):
-            yield read_table(source, **keywords)
-            return
-        with server.store.scratch.path() as path:
-            rest = run_in_child(partial(_parse, source, keywords, path), server.settings)
-            cells = ValueFile.load(path)
-            yield Table(values=cells.values, limits=cells.limits, **rest)
+    need = size * _GROWTH
+    if isinstance(source, bytes):
+        with server.memory.reserve(need):
+            if table := _read_if_small(source, keywords):
+                yield table
+                return
+        need = server.settings.memory_budget // 2  # compressed or sparse: its size says nothing
+    with server.memory.reserve(need), server.store.scratch.path() as path:
+        rest = run_in_child(partial(_parse, source, keywords, path), server.settings)
+        cells = ValueFile.load(path)
+        yield Table(values=cells.values, limits=cells.limits, **rest)
 
 
-def _parse(source: Path, keywords: dict[str, Any], target: Path, _: Progress) -> dict[str, Any]:
+def _read_if_small(source: bytes, keywords: dict[str, Any]) -> Table | None:
+    limits: ReadLimits = keywords["limits"]
+    tight = replace(
+        limits,
+        max_upload_bytes=min(limits.max_upload_bytes, 16 * SMALL_BYTES),
+        max_cells=min(limits.max_cells, 2 * SMALL_BYTES),
+    )
+    try:
+        return read_table(source, **keywords | {"limits": tight})
+    except TooLarge:
+        return None
+
+
+def _parse(
+    source: bytes | Path, keywords: dict[str, Any], target: Path, _: Progress
+) -> dict[str, Any]:
     """Hand the values over as a file to map, and return the rest of the table."""
     table = read_table(source, **keywords)
     ValueFile(table.values, table.limits).save(target)
