@@ -53,10 +53,10 @@ class Cluster(ExitStack):
         self.server.start()
 
     def kill_worker(self) -> None:
-        self._a_fit()
         self._worker.kill()
         self._worker.wait()
         self._worker = self.server.spawn("worker")
+        self._a_fit()
 
     def kill_fit(self) -> None:
         while True:
@@ -80,19 +80,22 @@ class Cluster(ExitStack):
 
 def run(folder: Path, kills: int, seed: int) -> Counter[str]:
     """Count what happened; a broken promise raises AssertionError."""
-    chance, stop, tally = random.Random(seed), threading.Event(), Counter[str]()
+    chance, tally = random.Random(seed), Counter[str]()
+    hurry, stop = threading.Event(), threading.Event()
     with Cluster(folder) as cluster, ThreadPoolExecutor(_N_WRITERS) as pool:
         server = cluster.server
         ledgers = [
             Ledger(cluster.enter_context(server.client(KEY)), f"d{n}", chance.getrandbits(32))
             for n in range(_N_WRITERS)
         ]
-        writers = [pool.submit(ledger.run, stop) for ledger in ledgers]
+        writers = [pool.submit(ledger.run, hurry, stop) for ledger in ledgers]
         order = (list(cluster.victims) * kills)[:kills]
         chance.shuffle(order)
         try:
             for victim in order:
+                hurry.set()
                 time.sleep(chance.uniform(0.1, 0.8))
+                hurry.clear()
                 cluster.victims[victim]()
                 tally[f"kills of {victim}"] += 1
                 if any(writer.done() for writer in writers):

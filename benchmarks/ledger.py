@@ -33,8 +33,10 @@ class Ledger:
         self._ids = map("s{}".format, count())
         self._path = f"/datasets/{name}/samples"
 
-    def run(self, stop: threading.Event) -> None:
-        while not stop.wait(0.02):
+    def run(self, hurry: threading.Event, stop: threading.Event) -> None:
+        """Write flat out while `hurry` is set, and otherwise leave time for the restarts."""
+        while not stop.is_set():
+            hurry.wait(0.7)
             self._step()
             with suppress(httpx.TransportError):
                 self._search()

@@ -23,6 +23,7 @@ import psutil
 from tests.servers import KEY, Labkin, ok
 
 _N_FEATURES = 500
+_SELECTION = b'{"n_features": 20}'
 _VALUES = np.random.default_rng(0).standard_normal((2_000, _N_FEATURES), np.float32)
 
 
@@ -79,7 +80,7 @@ class Visitor:
     def _upload_select_and_delete(self) -> None:
         name = uuid4().hex
         self._send("POST", f"/datasets?name={name}", _npy(_VALUES[:600]))
-        self._send("POST", f"/select?dataset={name}&n_features=20&wait=60")
+        self._send("POST", f"/select?dataset={name}&wait=60", _SELECTION)
         self._send("DELETE", f"/datasets/{name}")
 
 
@@ -89,12 +90,12 @@ def _npy(values: np.ndarray) -> bytes:
 
 
 def _megabytes(server: Labkin) -> tuple[float, float]:
-    """The proportional set size of the server, and of all that it started."""
+    """The resident memory of the server, and of all that it started."""
     root, others = psutil.Process(server.process.pid), 0
     for process in root.children(recursive=True):
         with suppress(psutil.NoSuchProcess):
-            others += process.memory_full_info().pss
-    return root.memory_full_info().pss / 1e6, others / 1e6
+            others += process.memory_info().rss
+    return root.memory_info().rss / 1e6, others / 1e6
 
 
 def main() -> None:
@@ -109,7 +110,10 @@ def main() -> None:
     ):
         for name in "still", "changing":
             ok(server.http.post(f"/datasets?name={name}", content=_npy(_VALUES)))
-        ok(server.http.post("/select?dataset=still&n_features=20&wait=600", timeout=None), 200)
+        ok(
+            server.http.post("/select?dataset=still&wait=600", content=_SELECTION, timeout=None),
+            200,
+        )
         until = time.monotonic() + 60 * arguments.minutes
         visits = [
             pool.submit(Visitor(server.port, seed).visit, until)

@@ -58,3 +58,8 @@ def contents(server):
             with suppress(FileNotFoundError):
                 found[f"bucket/{id}"] = bytes(bucket.get(id).bytes())
     return found
+
+
+def flip_last_byte(path):
+    data = path.read_bytes()
+    path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))

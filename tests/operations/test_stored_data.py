@@ -1,5 +1,6 @@
 """What lies on disk: its format, its damage, its erasure and its backup."""
 
+import io
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 from tests.servers import Labkin, eventually, ok, refused
-from tests.stored import bucket_of, column, contents
+from tests.stored import bucket_of, column, contents, flip_last_byte
 
 
 def random_values(seed, shape=(40, 6)):
@@ -91,9 +92,18 @@ def test_a_backup_taken_under_writes_serves_one_moment_and_damage_is_never_searc
 def damage_features(server, name):
     (id,) = column(server, f"SELECT features_file FROM datasets WHERE name = '{name}'")
     (path,) = server.data_dir.glob(f"*/{id}")
-    path.write_bytes(path.read_bytes()[:-1] + b"?")
+    flip_last_byte(path)
     if "storage_url" in server.settings:
         bucket_of(server).put(id, path)
+
+
+def test_a_small_file_that_unpacks_to_a_large_table_is_stored_whole(own):
+    values = np.arange(2_200.0).repeat(1_000).reshape(-1, 1_000)
+    np.savez_compressed(file := io.BytesIO(), values)
+    ok(own.http.post("/datasets?name=packed", content=file.getvalue()), 201)
+    (last,) = ok(own.http.get("/datasets/packed/samples?sample=2199"))["items"]
+    assert last["values"] == values[-1].tolist()
+    ok(own.http.delete("/datasets/packed"))
 
 
 def test_every_file_is_sqlite_or_labkins_own_format_and_none_is_a_pickle(own):

@@ -6,6 +6,7 @@ from labkin.errors import Conflict, Damaged, InvalidInput, NotFound
 from labkin.service.backups import back_up, restore
 from labkin.settings import Settings
 from tests.local import Local, drawn, numbered
+from tests.stored import flip_last_byte
 
 
 @pytest.fixture
@@ -17,11 +18,6 @@ def backup(tmp_path):
         source.delete("s5")
         back_up(source.settings, tmp_path / "backup")
         return tmp_path / "backup", source.rows()
-
-
-def flip_last_byte(path):
-    data = path.read_bytes()
-    path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
 
 
 def test_a_restored_store_has_the_samples_and_takes_more(backup, new_settings):
