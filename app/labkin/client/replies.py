@@ -155,7 +155,9 @@ class Found(Warned):
     imputed: float
     undefined: int
     neighbors: list[Neighbor]
-    no_close_match: NotRequired[bool | None]
+    no_close_match: bool | None
+    distance_percentile: float | None
+    typical_distance: float | None
     explain: NotRequired[dict[str, Any]]
 
 
