@@ -59,7 +59,11 @@ class ColumnCodes(NamedTuple):
             )
             rows, bounds = search.tighten(search.samples.base_rows, bounds)
             search.note("columns", stop - done, (stop - done) * n, len(rows))
-            if stop == width or len(rows) * width * next_cost <= 1.5 * least * n:
+            if (
+                stop == width
+                or search.down_to_few(rows)
+                or len(rows) * width * next_cost <= 1.5 * least * n
+            ):
                 return rows, bounds
             done, step = stop, max(least, int(0.5 * (width - stop) * len(rows) / n))
 

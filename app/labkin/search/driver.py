@@ -67,6 +67,10 @@ class Search:
         """Score the most promising rows, and drop those whose bound is worse than the result."""
         return self._rescore(self.samples.base, self.allowed, rows, bounds, False)[:2]
 
+    def down_to_few(self, rows: Indices) -> bool:
+        """Whether scoring these rows costs less than another stage would."""
+        return self.selective and len(rows) <= 3 * self.k
+
     def reach(self) -> float:
         """The worst bound that can still win, with room for a stage's rounding to float32."""
         limit = self.limit + abs(self.limit) * 1e-6 + (1e-10 if self.distance.angular else 0)

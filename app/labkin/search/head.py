@@ -64,7 +64,7 @@ class Head(NamedTuple):
             bounds = row_bounds(*run, scores, own, search.sign, slack, rows, bounds)[0, :count]
             rows, bounds = search.tighten(rows, bounds)
             search.note("components", len(run.step), count * len(run.step), len(rows))
-            if len(rows) <= 3 * search.k:
+            if search.down_to_few(rows):
                 break
         return rows, bounds
 

@@ -32,7 +32,7 @@ def screen(
         return rows
     low, high = low * (1 - 1e-6), high * (1 + 1e-6) + 1e-280
     hoped, sure = (low, high) if sign > 0 else (-high, -low)
-    return rows[hoped <= np.partition(sure, k - 1)[k - 1]]
+    return rows.compress(hoped <= np.partition(sure, k - 1)[k - 1])
 
 
 @inner

@@ -51,7 +51,7 @@ class Stages(NamedTuple):
         bounded = None
         if chosen_order or (n >= MIN_SWEPT and search.count_candidates() * next_cost > 0.7 * n):
             bounded = self._sweep(search, point, next_cost)
-        if coded is None or (bounded and len(bounded[0]) <= 3 * search.k):
+        if coded is None or (bounded and search.down_to_few(bounded[0])):
             return bounded
         rows = bounded[0] if bounded else search.candidates()
         return rows, self._bound_rows(coded, search, point[None], np.array([squares]), rows)[0]
