@@ -1,7 +1,7 @@
 """What a query asks, and how its raw values become a point in the searched space."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labkin.errors import InvalidInput
-from labkin.search.space import Space
+from labkin.search.space import AsUploaded, Space
 from labkin.tables.cells import parse_row
 from labkin.tables.metadata import Filter, unknown
 from labkin.tables.stack import align, check_units
@@ -20,8 +20,7 @@ Missing = Literal["error", "omit", "impute"]
 MOST_IMPUTED = 0.5
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(NamedTuple):
     """Which samples and features a search covers."""
 
     features: Sequence[str | int] | None = None
@@ -56,6 +55,11 @@ class Features:
 
     def searched_name(self, column: int) -> str:
         return self.names[int(self.space.columns[column])]
+
+    def is_point(self, q: Any) -> bool:
+        """Whether `q` needs no reading and no filling, and lies in the searched space as it is."""
+        whole = type(q) is np.ndarray and q.shape == (len(self.names),) and q.dtype.kind == "f"
+        return whole and type(self.space) is AsUploaded and bool(np.isfinite(q).all())
 
     def read(self, q: Any, metadata: Record | None = None, id: str = "q") -> Queries:
         """One query: values in the dataset's order or by name, as text or as Python objects."""
