@@ -23,7 +23,7 @@ CHECKS = [
     content_type_conformance,
     response_schema_conformance,
 ]
-EXAMPLES = int(os.environ.get("LABKIN_TEST_EXAMPLES", 5))
+EXAMPLES = int(os.environ.get("LABKIN_TEST_EXAMPLES", 20))
 TABLE = {
     "values": np.random.default_rng(0).random((30, 4)).tolist(),
     "metadata": [{"group": n % 2} for n in range(30)],

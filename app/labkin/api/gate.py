@@ -80,10 +80,8 @@ class Gate:
         """The oldest large body always goes on, so that a crowd of them still makes progress."""
         bodies, settings = self._large_bodies, self._server.settings
         bodies[request] = size
-        if (
-            request != next(iter(bodies))
-            and sum(bodies.values()) * _GROWTH > settings.memory_budget
-        ):
+        is_oldest = request == next(iter(bodies))
+        if not is_oldest and sum(bodies.values()) * _GROWTH > settings.memory_budget:
             busy = "Other large requests hold the memory that this needs (try again shortly)"
             raise Busy(settings.past("memory_budget", busy))
 

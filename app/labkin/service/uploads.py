@@ -71,7 +71,7 @@ def _read_if_small(source: bytes, keywords: dict[str, Any]) -> Table | None:
         max_cells=min(limits.max_cells, 2 * SMALL_BYTES),
     )
     try:
-        return read_table(source, **keywords | {"limits": tight})
+        return read_table(source, **dict(keywords, limits=tight))
     except TooLarge:
         return None
 

@@ -41,7 +41,8 @@ class Bucket:
 
 @contextmanager
 def _reporting_outage(*also: type[Exception]) -> Iterator[None]:
+    outages: tuple[type[Exception], ...] = (BaseError, *also)
     try:
         yield
-    except (BaseError, *also) as error:
+    except outages as error:
         raise Unavailable("The file store cannot be reached. Try again shortly.") from error
