@@ -27,7 +27,7 @@ from tests.operations.excesses import EXCESSES, LIMITS, VALUES
 from tests.servers import Labkin, eventually, kill_tree, ok
 from tests.services import Ports
 
-_N_JOBS = 16
+_N_JOBS = 40
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -51,7 +51,9 @@ def start(folder: Path) -> None:
 def workers(folder: Path) -> None:
     def jobs(n: int) -> None:
         ids = [ok(server.http.post("/select", json={"dataset": "d"}))["id"] for _ in range(n)]
-        for id in reversed(ids):
+        while not ok(server.http.get(f"/jobs/{ids[-1]}"))["finished_at"]:
+            time.sleep(0.1)  # on two cores, a keener watch would take a worker's time
+        for id in ids[-2:]:
             ok(server.http.get(f"/jobs/{id}?wait=100"), 200)
 
     rates = []
@@ -59,9 +61,10 @@ def workers(folder: Path) -> None:
         upload(server, "d", (500, 5_000))
         for n in 1, 2:
             stack.callback(kill_tree, server.spawn("worker"))
-            jobs(1)
-            time.sleep(3 * (n - 1))  # the second worker's imports
+            time.sleep(4)  # its imports
+            jobs(2)
             rates.append(60 * _N_JOBS / seconds(partial(jobs, _N_JOBS)))
+        assert {job["status"] for job in ok(server.http.get("/jobs"))["items"]} == {"succeeded"}
     one, two = rates
     print(f"jobs a minute on 500 x 5,000: {one:.0f} with one worker, {two:.0f} with two")
     print(f"ratio {two / one:.2f}")

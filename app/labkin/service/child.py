@@ -1,5 +1,6 @@
 """Heavy work in a child process: it can be stopped, and it cannot stall or crash its parent."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -74,6 +75,7 @@ def _private_bytes(pid: int | None) -> int:
 
 
 def _main(work: Callable[[Progress], Any], settings: Settings, parent: Connection) -> None:
+    gc.freeze()  # a collection would copy every page inherited from the fork server
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     logs.configure(settings)

@@ -25,8 +25,8 @@ def configure(settings: Settings) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     logger.setLevel(settings.log_level.upper())
-    logging.getLogger("huey.consumer").disabled = True
-    logging.getLogger("huey.consumer.Worker").disabled = True  # 20 lines a second in an outage
+    # In an outage it would complain 20 times a second; the chores report that once.
+    logging.getLogger("huey.consumer").setLevel(logging.CRITICAL)
 
 
 def style(settings: Settings) -> Style:
