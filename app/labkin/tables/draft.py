@@ -67,10 +67,7 @@ class Draft:
         self.reading.setdefault("warnings", []).append({"code": code, "detail": detail})
 
     def keep_rows(self, rows: Indices) -> None:
-        moved = np.full(len(self.values), -1)
-        moved[rows] = np.arange(len(rows))
-        limits = self.limits._replace(rows=moved[self.limits.rows])
-        self.limits = Limits._make(part[limits.rows >= 0] for part in limits)
+        self.limits = self.limits.of_rows(rows, len(self.values))
         self.values, self.rows = self.values[rows], self.rows.take(rows)
 
     def transposed(self) -> "Draft":

@@ -176,11 +176,6 @@ class Outline:
     def cells(self, column: int) -> list[str]:
         return self.head.column(column, self.rows)
 
-    def counts_rows(self, column: int) -> bool:
-        """Whether the column goes up by one a row, for too long to be chance."""
-        steps = np.diff(self.head.values[self.rows, column])
-        return len(steps) >= 5 and bool((steps == 1).all())
-
 
 def names_labels(name: str) -> bool:
     """Whether a cell is the usual name of a column of ids."""

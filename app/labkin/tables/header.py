@@ -79,7 +79,11 @@ def _top_row(head: Head, numeric: Mask) -> int:
         return named[-1]
     if not at or _is_words(head, numeric, top):
         return top
-    return rows[at - 1] if _is_words(head, numeric, rows[at - 1]) else rows[0]
+    above = rows[at - 1]
+    if not _is_words(head, numeric, above):
+        return rows[0]
+    width = head.widths[above] - (head.corners[above] == "#")
+    return above if width == head.widths[top] and "=" not in head.corners[above] else top
 
 
 def _first_of_run(head: Head, numeric: Mask, row: int) -> int:
@@ -103,7 +107,8 @@ def _is_names(head: Head, row: int) -> bool:
     """Whether a row above the data is a header that leaves cells out."""
     words = (head.kinds[row] == WORD).sum()
     enough = words >= max(2, head.widths[row + 1] // 2)
-    return bool(row >= 0 and enough and not is_value(head.kinds[row]).any())
+    comment = head.corners[row].startswith("#")
+    return bool(row >= 0 and enough and not comment and not is_value(head.kinds[row]).any())
 
 
 def _is_words(head: Head, numeric: Mask, row: int) -> bool:
@@ -113,6 +118,9 @@ def _is_words(head: Head, numeric: Mask, row: int) -> bool:
 
 def _header(head: Head, numeric: Mask, top: int) -> int | None:
     """Of the rows of words at the top, the one with the most distinct names."""
+    named = next((row for row in range(top, len(head.widths)) if head.corners[row]), top)
+    if not head.corners[top] and _is_words(head, numeric, named) and _heads_features(head, named):
+        return named  # the rows above it, numeric or not, describe the samples
     rows = [top]
     while rows[-1] + 1 < len(head.widths) and _is_words(head, numeric, rows[-1] + 1):
         rows.append(rows[-1] + 1)
@@ -135,6 +143,12 @@ def _header(head: Head, numeric: Mask, top: int) -> int | None:
     return max(rows, key=merit)
 
 
+def _heads_features(head: Head, row: int) -> bool:
+    """Whether a row names the column of features and, beside it, a column that describes them."""
+    first, second = map(rules.plain, [*head.row(row), ""][:2])
+    return bool(rules.FEATURE_ID.fullmatch(first) and rules.FEATURE_NUMBER.fullmatch(second))
+
+
 def is_units(cells: list[str]) -> bool:
     filled = [cell for cell in cells[:200] if cell and cell.lower() not in rules.MISSING]
     return sum(bool(rules.UNIT.fullmatch(cell)) for cell in filled) * 2 > len(filled)
@@ -153,7 +167,8 @@ def _is_numeric_header(head: Head, numeric: Mask, row: int) -> bool:
         return bool(kinds[numeric].max() == WORD)
     if kinds[0] == EMPTY:
         steps = np.diff(head.values[row + 1 :, 0])
-        if (below[:, 0] == WORD).all() or ((below[:, 0] == NUMBER).all() and (steps > 0).all()):
+        indexed = (steps > 0).all() or _numbers_columns(head, row)
+        if (below[:, 0] == WORD).all() or ((below[:, 0] == NUMBER).all() and indexed):
             return True
     own, following = head.values[row, numeric], head.values[row + 1, numeric]
     over_numbers = kinds[0] == WORD and is_value(below[:, 0]).all() and _in_order(own, 3)
@@ -162,15 +177,27 @@ def _is_numeric_header(head: Head, numeric: Mask, row: int) -> bool:
     ]
     if any(cell != under and (over_numbers or _is_title(cell)) for cell, under in leading):
         return True
-    counts_columns = len(own) > 1 and np.array_equal(own, np.arange(1, len(own) + 1))
-    if counts_columns and (head.values[row, 0] == 0 or (kinds[0] == WORD and len(own) > 3)):
-        return not (np.diff(following) == 1).all()
+    if _numbers_columns(head, row):
+        return not (len(following) > 1 and (np.diff(following) == 1).all())
     if not _in_order(own, _LONG_AXIS):
         return False
     # Where the samples rise too, an axis is told by its even steps.
     steps, next_steps = (np.diff(one[~np.isnan(one)]) for one in (own, following))
     even = np.allclose(steps, steps[0], rtol=0.01)
     return not _in_order(following, 2) or (even and not np.allclose(next_steps, next_steps[:1]))
+
+
+def _numbers_columns(head: Head, row: int) -> bool:
+    """Whether a row counts the columns, as pandas does from 0, perhaps with a name at an end."""
+    kinds, cells = head.kinds[row], head.row(row)
+    numbers = [cells[at] for at in np.flatnonzero(kinds == NUMBER)]
+    start = int(kinds[0] == WORD and len(numbers) > 3 and numbers[0] == "1")
+    if len(numbers) < 2 or numbers != list(map(str, range(start, start + len(numbers)))):
+        return False
+    fractions = (head.values[row + 1 :, kinds == NUMBER] % 1 > 0).mean() > 0.5
+    return bool(
+        fractions or len(numbers) > 3 or (head.kinds[row + 1, kinds == WORD] == NUMBER).any()
+    )
 
 
 def _is_title(cell: str) -> bool:
@@ -203,8 +230,10 @@ def _annotates(head: Head, numeric: Mask, row: int) -> bool:
 
 def _names(head: Head, header: int, first: int) -> list[str]:
     names = head.row(header)
-    names[0] = names[0].removeprefix("#").strip() or names[0]
     widths, kinds = head.widths[first:], head.kinds[first:]
+    if names[0].startswith("#") and len(names) > widths[0]:  # a comment, spaced out by eye
+        names = [name for name in names if name not in ("", "#")] or names
+    names[0] = names[0].removeprefix("#").strip() or names[0]
     one_short = np.median(widths) == widths[0] == len(names) + 1 and kinds[:, len(names)].any()
     if one_short and not names_labels(names[0]):
         labels = head.column(0, np.arange(first, len(head.widths)))

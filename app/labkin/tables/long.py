@@ -49,7 +49,10 @@ def _candidates(columns: Columns, key: str, patterns: tuple[rules.Pattern, ...])
             if path[-1] == "value" and pattern.fullmatch(rules.plain(path[-2]))
         ]
     if key == "value_column":
-        found.sort(key=lambda at: bool(columns.outline.is_text[at]))
+        outline = columns.outline
+        found.sort(key=lambda at: bool(outline.is_text[at] or outline.is_empty[at]))
+    if key == "feature_column" and columns.named(rules.SAMPLE_ID[0]):
+        found += columns.written("name") if columns.written("value") else []  # as tidyr has it
     return found
 
 

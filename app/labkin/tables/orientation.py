@@ -1,6 +1,7 @@
 """Whether the samples are the rows or the columns, from the signs that a table gives."""
 
 from collections.abc import Collection, Iterator
+from string import digits
 from typing import NamedTuple
 
 from labkin.errors import InvalidInput
@@ -9,7 +10,7 @@ from labkin.tables.cells import NUMBER, parse_text
 from labkin.tables.options import SamplesIn
 from labkin.tables.texts import listed
 
-_WEAK, _FAIR, _STRONG = 1, 2, 3
+WEAK, FAIR, STRONG = 1, 2, 3
 _MOST_LABELS = 60
 
 
@@ -20,7 +21,7 @@ class Evidence(NamedTuple):
     other_columns: list[str]
     grouped: bool  # a column of text sorts the rows into groups
     other_rows: list[str]
-    axis_column: bool  # the first column rises or falls in even, fractional steps
+    axis_weight: int  # how much the first column looks like a spectrum's axis; 0 if not at all
     shape: tuple[int, int]
 
 
@@ -58,34 +59,56 @@ def side_by_features(
 
 
 def _signs(evidence: Evidence) -> Iterator[Sign]:
-    if evidence.corner is None:
-        if evidence.column_labels:
-            yield Sign("rows", _FAIR, "a header stands over unlabelled rows")
-    else:
-        corner, reason = rules.plain(evidence.corner), f"the labels are headed {evidence.corner!r}"
-        if rules.FEATURE_ID.fullmatch(corner):
-            yield Sign("columns", _STRONG, reason)
-        elif any(pattern.match(corner) for pattern in rules.SAMPLE_ID[:2]):
-            yield Sign("rows", _FAIR, reason)
-        elif any(pattern.fullmatch(corner) for pattern in rules.SAMPLE_ID[2:]):
-            yield Sign("rows", _WEAK, reason)
-        elif evidence.row_labels[:3] in (["0", "1", "2"], ["1", "2", "3"]):
-            yield Sign("rows", _WEAK, "the rows are numbered")
-    if evidence.axis_column:
-        yield Sign("columns", _FAIR, "the first column looks like a spectrum's axis")
-    down, across = _look(evidence.row_labels), _look(evidence.column_labels)
-    if down != across:
-        if down:
-            side: SamplesIn = "rows" if down == "samples" else "columns"
-            coded = down == "features" and evidence.row_labels[0][1:].isdigit()  # F1 may be a mouse
-            yield Sign(side, _FAIR if coded else _STRONG, f"the rows' labels look like {down}")
-        if across:
-            side = "columns" if across == "samples" else "rows"
-            yield Sign(side, _STRONG, f"the columns' names look like {across}")
+    corner = rules.plain(evidence.corner or "")
+    of_samples = any(pattern.match(corner) for pattern in rules.SAMPLE_ID[:2])
+    row_signs = list(_field_signs(evidence.other_rows, "row", "columns", "rows"))
+    reason = f"the labels are headed {evidence.corner!r}"
+    if evidence.corner is None and evidence.column_labels:
+        yield Sign("rows", FAIR, "a header stands over unlabelled rows")
+    elif evidence.corner is None:
+        yield Sign("rows", WEAK, "the table is a bare array")
+    elif rules.FEATURE_ID.fullmatch(corner):
+        yield Sign("columns", STRONG, reason)
+    elif any(sign[:2] == ("columns", STRONG) for sign in row_signs):
+        pass  # above a row such as Group, the corner names the header
+    elif of_samples:
+        yield Sign("rows", FAIR, reason)
+    elif any(pattern.fullmatch(corner) for pattern in rules.SAMPLE_ID[2:]):
+        yield Sign("rows", WEAK, reason)
+    elif evidence.row_labels[:3] in (["0", "1", "2"], ["1", "2", "3"]):
+        yield Sign("rows", WEAK, "the rows are numbered")
+    if evidence.axis_weight:
+        yield Sign("columns", evidence.axis_weight, "the first column looks like a spectrum's axis")
+    yield from _label_signs(evidence, of_samples)
     yield from _field_signs(evidence.other_columns, "column", "rows", "columns")
-    yield from _field_signs(evidence.other_rows, "row", "columns", "rows")
+    yield from row_signs
     if evidence.grouped:
-        yield Sign("rows", _WEAK, "columns of text describe the rows")
+        yield Sign("rows", WEAK, "columns of text describe the rows")
+
+
+def _label_signs(evidence: Evidence, headed_as_samples: bool) -> Iterator[Sign]:
+    down, across = _look(evidence.row_labels), _look(evidence.column_labels)
+    coded = down == "features" and evidence.row_labels[0][1:].isdigit()  # F1 may be a mouse
+    if coded and headed_as_samples:
+        down = None
+    if down and down != across:
+        side: SamplesIn = "rows" if down == "samples" else "columns"
+        yield Sign(side, FAIR if coded else STRONG, f"the rows' labels look like {down}")
+    if across and down != across:
+        side = "columns" if across == "samples" else "rows"
+        weight = FAIR if evidence.corner is None else STRONG
+        yield Sign(side, weight, f"the columns' names look like {across}")
+    unexplained = evidence.row_labels and not (down or across or headed_as_samples)
+    if unexplained and _are_replicates(evidence.column_labels) and evidence.shape[0] > 100:
+        yield Sign("columns", FAIR, "the columns' names look like replicates")
+
+
+def _are_replicates(labels: list[str]) -> bool:
+    """Several series that each count from 1, as in liver1, liver2, lung1."""
+    stems = [label.rstrip(digits) for label in labels[:_MOST_LABELS]]
+    numbers = [label[len(stem) :].lstrip("0") for label, stem in zip(labels, stems, strict=False)]
+    counted = [str(stems[: at + 1].count(stem)) for at, stem in enumerate(stems)]
+    return numbers == counted and 1 < len(set(stems)) < len(stems)
 
 
 def _field_signs(names: list[str], line: str, same: SamplesIn, other: SamplesIn) -> Iterator[Sign]:
@@ -93,11 +116,14 @@ def _field_signs(names: list[str], line: str, same: SamplesIn, other: SamplesIn)
         (same, (rules.SAMPLE_FIELD,), "samples"),
         (other, (rules.FEATURE_FIELD, rules.FEATURE_ID), "features"),
     ):
-        for name in names:
-            if any(pattern.fullmatch(rules.plain(name)) for pattern in patterns):
-                weight = _WEAK if rules.plain(name) in rules.EITHER_FIELD else _STRONG
-                yield Sign(side, weight, f"the {line} {name!r} describes {what}")
-                break
+        weights = {
+            name: WEAK if rules.plain(name) in rules.EITHER_FIELD else STRONG
+            for name in names
+            if any(pattern.fullmatch(rules.plain(name)) for pattern in patterns)
+        }
+        if weights:
+            name = max(weights, key=weights.__getitem__)
+            yield Sign(side, weights[name], f"the {line} {name!r} describes {what}")
 
 
 def _look(labels: list[str]) -> str | None:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import Counter
+from itertools import compress
 
 import numpy as np
 
@@ -18,8 +19,8 @@ from labkin.tables.texts import listed, typed_column
 
 def pivot(outline: Outline, roles: Roles, body: Body, request: Request) -> Draft:
     long = roles.long
-    end = _end_of_results(body.texts[long["sample_column"]], body.texts[long["feature_column"]])
-    texts = {at: _cleaned(cells[:end]) for at, cells in body.texts.items()}
+    used = _results(body, long)
+    texts = {at: _cleaned(list(compress(cells, used))) for at, cells in body.texts.items()}
     ids, rows = _encode(texts.pop(long["sample_column"]), "sample_column")
     names, columns = _encode(texts.pop(long["feature_column"]), "feature_column")
     names, columns, respelt = _merge_spellings(names, rows, columns)
@@ -27,8 +28,8 @@ def pivot(outline: Outline, roles: Roles, body: Body, request: Request) -> Draft
     draft = Draft(np.full((len(ids), len(names)), np.nan), Axis(ids), Axis(names))
     if respelt:
         draft.warn("merged_spellings", f"{listed(respelt)} joined the features of the same name.")
-    results, limits = body.values[:end, 0], body.limits
-    limits = Limits._make(part[limits.rows < end] for part in limits)
+    results = body.values[used, 0]
+    limits = body.limits.of_rows(np.flatnonzero(used), len(used))
     if "qualifier_column" in long:
         signs = np.array([cell[:1] for cell in texts.pop(long["qualifier_column"])])
         signed = np.setdiff1d(np.flatnonzero((signs == "<") | (signs == ">")), limits.rows)
@@ -56,12 +57,15 @@ def pivot(outline: Outline, roles: Roles, body: Body, request: Request) -> Draft
     return draft
 
 
-def _end_of_results(samples: list[str], features: list[str]) -> int:
-    """Totals below the table name no feature."""
-    end = len(samples)
-    while end and not features[end - 1] and rules.SUMMARY.fullmatch(rules.plain(samples[end - 1])):
-        end -= 1
-    return end
+def _results(body: Body, long: dict[str, int]) -> list[bool]:
+    """Which rows are results: not a plate's unused wells, nor totals, which name no feature."""
+    blank = np.isnan(body.values[:, 0])
+    blank[body.limits.rows] = False
+    samples, features = body.texts[long["sample_column"]], body.texts[long["feature_column"]]
+    return [
+        bool(sample and feature) or not (unused or rules.SUMMARY.fullmatch(rules.plain(sample)))
+        for sample, feature, unused in zip(samples, features, blank.tolist(), strict=True)
+    ]
 
 
 def _cleaned(cells: list[str]) -> list[str]:

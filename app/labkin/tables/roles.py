@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import translate
+from string import digits
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from labkin.tables.head import Outline
 from labkin.tables.header import is_units
 from labkin.tables.metadata import unknown
 from labkin.tables.options import SamplesIn
-from labkin.tables.orientation import Evidence, find_orientation
+from labkin.tables.orientation import STRONG, WEAK, Evidence, find_orientation
 from labkin.tables.table import Indices, Mask
 from labkin.tables.texts import listed
 
@@ -161,7 +162,7 @@ def _label(
         or varied(texts if outline.header is not None and len(outline.rows) > 4 else (), 0.99)
         or varied([at for at in first if at not in described or samples_in == "columns"], 0.99)
         or varied([0] if samples_in == "columns" and _is_ordered(outline) else [], 0.99)
-        or varied([0] if outline.header is not None and outline.counts_rows(0) else [], 0.99)
+        or varied([0] if _is_serial(outline) else [], 0.99)
     )
     return candidates[0] if candidates else None
 
@@ -182,9 +183,30 @@ def _is_ordered(outline: Outline) -> bool:
     return len(steps) >= 8 and bool((steps > 0).all() or (steps < 0).all())
 
 
-def _is_even_axis(outline: Outline) -> bool:
-    steps = np.diff(outline.head.values[outline.rows, 0])
-    return len(steps) >= 50 and steps[0] % 1 > 0 and np.allclose(steps, steps[0], rtol=0.05)
+def _is_serial(outline: Outline) -> bool:
+    """Whether the first column numbers the rows, though its name does not say so."""
+    numbers, names = outline.head.values[outline.rows, 0], outline.names
+    if len(numbers) < 6 or len(names) < 2:
+        return False
+    if outline.header is None:
+        return bool(len(names) > 2 and outline.is_text[1] and (numbers % 1 == 0).all())
+    stem = names[0].rstrip(digits)
+    variable = (len(stem) == 1 and stem.islower()) or stem == names[1].rstrip(digits)  # x, or f0
+    return not variable and bool((np.diff(numbers) == 1).all())
+
+
+def _axis_weight(outline: Outline) -> int:
+    """Even steps make an axis, unless they could as well be serial numbers or a plain variable."""
+    numbers = outline.head.values[outline.rows, 0]
+    steps = np.diff(numbers)
+    if len(steps) < 50 or len(outline.names) < 2 or not steps[0]:
+        return 0
+    if not np.allclose(steps, steps[0], rtol=0.3, atol=0):
+        return 0
+    fractional, offset = (steps % 1 > 0).any(), numbers[0] > 1
+    if outline.header is not None:
+        return STRONG if fractional and offset else 0
+    return STRONG if fractional or (offset and len(outline.names) == 2) else WEAK * int(offset)
 
 
 def _evidence(columns: Columns, label: int | None) -> Evidence:
@@ -199,15 +221,17 @@ def _evidence(columns: Columns, label: int | None) -> Evidence:
     other_rows = head.column(label or 0, np.array(text_rows, np.intp))
     if any(is_units(head.row(row)[1:]) for row in outline.annotations):
         other_rows.append("unit")
+    row_labels = [] if label is None else outline.cells(label)
+    other_rows += filter(rules.GROUP_ROW.fullmatch, row_labels[:1])
     texts = [at for at in np.flatnonzero(outline.is_text)[:_EDGE].tolist() if at != label]
     has_header = outline.header is not None
     return Evidence(
         corner=None if label is None else columns.names[label] if has_header else "",
-        row_labels=[] if label is None else outline.cells(label),
+        row_labels=row_labels,
         column_labels=[columns.names[at] for at in np.flatnonzero(numeric & has_header).tolist()],
         other_columns=[columns.names[at] for at in others],
         grouped=any(len(outline.rows) <= 20 or columns.variety(at) <= 0.5 for at in texts),
-        axis_column=numeric[0] and _is_even_axis(outline),
+        axis_weight=_axis_weight(outline) if numeric[0] else 0,
         other_rows=other_rows,
         shape=(head.n_rows - len(head.widths) + len(outline.rows), int(numeric.sum())),
     )
@@ -227,6 +251,8 @@ def _measured(
         measured[family] = True
     else:
         measured = _numeric_measurements(columns, samples_in)
+        if dialect and dialect.after:
+            measured[: columns.written(dialect.after)[0] + 1] = False
     if request.known_features and samples_in == "rows" and not options.feature_columns:
         known = set(request.known_features if columns.outline.header is not None else ())
         measured |= np.array([name in known for name in names])
@@ -250,18 +276,31 @@ def _numeric_measurements(columns: Columns, samples_in: SamplesIn) -> Mask:
     aside += columns.named(rules.NOT_MEASURED, *rules.SAMPLE_ID[:3])
     if samples_in == "columns":
         aside += columns.named(rules.FEATURE_FIELD, rules.FEATURE_NUMBER, rules.FEATURE_ID)
+        if outline.header:  # a group's mean has the group's name, under the word Average
+            above = outline.head.row(outline.header - 1)[: len(names)]
+            aside += [at for at, cell in enumerate(above) if rules.SUMMARY.fullmatch(cell)]
     else:
         aside += columns.named(rules.SAMPLE_FIELD, rules.SAMPLE_ID[3])
-        aside += [at for at in columns.plain if names[at] == "y" and "x" not in names]
+        aside += [at for at in columns.plain if names[at] == "y" and _y_is_response(names)]
         aside += [at for at in columns.plain if names[at].lower().startswith("metadata")]
         aside += [at for at in columns.named(rules.NOTE) if outline.is_empty[at]]
     measured[aside] = False
     if outline.header is not None and samples_in == "rows":
-        # Beside an axis of wavelengths, a named column is a reference value.
-        on_axis = np.zeros(len(names), bool)
-        header = outline.head.kinds[outline.header, : outline.head.widths[outline.header]]
-        header = header[: len(names)] == NUMBER
-        on_axis[len(names) - len(header) :] = header
-        if (on_axis & measured).sum() >= max(8, 0.75 * measured.sum()):
-            measured &= on_axis
+        measured[_beside_axis(columns, measured)] = False
     return measured
+
+
+def _y_is_response(names: list[str]) -> bool:
+    return len(names) > 2 and "x" not in names and "z" not in names
+
+
+def _beside_axis(columns: Columns, measured: Mask) -> list[int]:
+    """Beside an axis of wavelengths, a named column is a reference value."""
+    names = {at: columns.names[at] for at in columns.plain if measured[at]}
+    notation = columns.outline.head.notation
+    axis = [at for at, name in names.items() if parse_text(name, notation)[0] == NUMBER]
+    if not axis and "x1" not in map(str.lower, names.values()):
+        axis = [at for at, name in names.items() if rules.BAND.fullmatch(name)]
+    if len(axis) < max(8, 0.75 * len(names)):
+        return []
+    return [at for at in names if not axis[0] <= at <= axis[-1]]

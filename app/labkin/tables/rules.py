@@ -35,7 +35,6 @@ BELOW = _words("lod|loq|lloq|bdl|bql|blq|blod|bloq|below lod|below loq|oor <|oor
 ABOVE = _words("uloq|alq|aloq|oor >|oor>|over|overflow|ovrflw")
 LIMIT_NAME = _any(r"([lum]?l?o?[dq]l?|[mr]?dl|rl|min|max|(test )?r(a)?nge?|limit)?")
 NULL = _words("|NA|N/A|NaN|nan|#N/A|NULL|null")  # in metadata, where "None" may be a treatment
-COMMENT = _any(r"#( |#|q2:)")
 DATE = _any(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ t].*)?", r"\d\d?:\d\d.*", r"\d\d? \w{3,9} \d{4}")
 UNIT = _any(
     r"[(\[].*[)\]]",
@@ -54,13 +53,15 @@ _AXIS = (
 SAMPLE_ID = (  # best first
     _any(rf"(samples?|specimen){_ID}"),
     _any(rf"({_SPECIMEN}|lab|lims|request){_ID}", r"barcode|geo accession|file ?name"),
-    _any(r"ids?|name|identifier|row ?names?|index level 0"),
+    _any(r"ids?|name|identifier|key|uu?id|row ?names?|index level 0"),
     _any(rf"(well|spectrum|run|reading|record|measurement|observation){_ID}", "well position"),
 )
 ROW_NUMBER = _any(r"|unnamed 0|index|row|no|nr|#")
 FEATURE_ID = _any(
     r"(ensembl |entrez |hugo )?(gene|probe( ?set)?|protein( group)?|peptide|transcript|feature"
-    rf"|metabolite|compound|analyte|lipid|otu|asv|taxon|clade|mirna|snp|cpg|variable)s?{_ID}",
+    rf"|metabolite|compound|analyte|lipid|otu|asv|taxon|clade|mirna|snp|cpg|variable|contig|pathway)"
+    rf"s?{_ID}",
+    r"alignment id|gene family",
     r"(gene |hugo )?symbol|id ref|target id|tracking id|ensembl( id)?|uniprot( id)?|biochemical",
     _AXIS,
 )
@@ -69,7 +70,9 @@ SAMPLE_FIELD = _any(
     r"(class|label|target|group|condition|treatment|diagnosis|outcome|status|phenotype|genotype"
     r"|cohort|batch|plate|site|tissue|sex|gender|age|dose|rep(licate)?|visit|day|time( ?point)?"
     r"|year|operator|subtype|category|cluster|dilution|stage|disease|response"
-    rf"|(run|injection) order|(sample|cell) type|class label|serial num){_ID}",
+    rf"|(run|injection) order|(sample|cell) type|class label|serial num|species|variety|cultivar)"
+    rf"{_ID}",
+    r"labels|classes|targets",
     r"(.* )?(date|timestamp)( .*)?|meta(data)? .*|latitude|longitude",
 )
 NOT_MEASURED = _any(r".* (id|barcode)|.+ (error\w*|err|sd|stdev|±|\+/-)")
@@ -78,41 +81,46 @@ FEATURE_FIELD = _any(
     r"chr(om(osome)?)?|strand|taxonomy|lineage|consensus lineage|gene (bio)?type"
     r"|biotype|locus|formula|adduct|(super |sub )?pathway|kegg|hmdb|pubchem|units?",
 )
-EITHER_FIELD = _words("description|compound|class|category|status")  # said of samples and features
+# Said of samples and of features.
+EITHER_FIELD = _words("description|compound|class|category|status|species|pathway")
+GROUP_ROW = _any(r"class|label|group|condition|batch")  # under a header of samples
 FEATURE_NUMBER = _any(
     r"start|end|stop|pos(ition)?|(gene |effective |eff )?length|width|gc|mass|mw|charge|score"
     r"|(row |average )?(rt|retention time)|(mz|rt)(min|max|med)|npeaks|base mean|log2? ?fc"
     r"|log2 ?fold change|[pq] ?val(ue)?|padj|fdr|entrez.*|gweight"
     r"|t \d+|temp(erature)?|cycle nr|time|total|sum|mean|average",
+    r"n (proteotypic )?sequences|coverage|(unique )?peptides|psms",
 )
 NOTE = _any(r"(notes?|comments?|remarks?|description|flags?)")
 CYCLE_FIELD = _any(r"cycle nr|time|temp")  # the rows above a kinetic run's wells
-UNIT_FIELD = _any(r"((result|get) )?units?( of measure\w*)?|uom")
+UNIT_FIELD = _any(r"((result|get) )?units?( of measure\w*)?|uom|lborresu")
 SUMMARY = _any(r"(grand )?totals?|sum|mean|average|median|sd|std ?dev|stdev")
 COUNTER_FLAG = _any(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")  # HTSeq's and STAR's
 
 # Variables in npz and mat files, and keys in JSON.
-MATRIX_VARIABLE = _any(r"x|data|values|matrix|fea|features|spectra|counts")
+MATRIX_VARIABLE = _any(r"x|data|values|matrix|fea|features|spectra|counts|vector|spectrum")
 FEATURE_VARIABLE = _any(FEATURE_ID.pattern, r"(feature|var|gene) ?names|columns|wl|axis")
 NESTED_VALUE = _any(r"(?:values|features|results|measurements|fields)\.(.+?)(?:\.value)?")
 RECORDS_KEY = _any(r"items|rows|records|results|data|samples|values?")
 
 # The columns of a long table, best first.
 LONG = {
-    "sample_column": (*SAMPLE_ID[:2], _any(r"(get request|participant) id"), *SAMPLE_ID[2:]),
+    "sample_column": (*SAMPLE_ID[:2], _any(r"get request id|usubjid"), *SAMPLE_ID[2:]),
     "feature_column": (
         _any(rf"(analyte|feature|parameter|component|determinand){_ID}|(get )?keyword"),
         FEATURE_ID,
         _any(rf"(test|assay|analysis|element|marker|target|measurand|chemical|molecule){_ID}"),
+        _any(r"detector( name)?|lbtestcd|paramcd"),
     ),
     "value_column": (
-        _any(r"(get |numeric |final )?(value|result)( value)?"),
+        _any(r"(get |numeric |final )?(value|result)( value)?|lbstresn|aval"),
+        _any(r"c[tq\u0442]|lborres|formatted entry"),  # some cyclers write Ct with a Cyrillic t
         _any(
             r"(final |calculated )?conc(entration)?|measurement|amount|quantity|abundance|npx"
-            r"|intensity|(peak )?area|expression|counts?|c[tq]|level|signal|reading|tpm"
+            r"|intensity|(peak )?area|expression|counts?|level|signal|reading|tpm"
         ),
     ),
-    "unit_column": (UNIT_FIELD,),
+    "unit_column": (_any("lbstresu"), UNIT_FIELD),
     "qualifier_column": (_any(r"qualifier|detection limit operand|.*oor ?indicator|relation"),),
 }
 
@@ -126,13 +134,15 @@ SAMPLE_LABEL = _any(
 )
 FEATURE_LABEL = _any(
     r"(gene|feature|feat|probe|protein|prot|peptide|metabolite|analyte|compound|marker|otu|asv"
-    r"|var|peak|mz|band|pixel)[-_ .]?\d+.*|[fg]_?\d+",
+    r"|var|peak|mz|band|pixel|contig|transcript|trinity_dn)[-_ .]?\d+.*|[fg]_?\d+",
     r"ens[a-z]*[gtp]\d{6,}.*|.*_at|ilmn_\d+|cg\d{8}|rs\d+|[nx][mrp]_\d+.*|hmdb\d+|[a-z]{3}-mir-.*",
     r"[opq]\d[a-z\d]{3}\d([-;].*)?|at\dg\d{5}|fbgn\d+|[kd]__.*|m\d+t\d+|\d+(\.\d+)? ?(nm|cm-1)",
-    r"[acgt]{50,}",
+    r"[acgt]{50,}|y[a-p][lr]\d{3}[wc].*|wbgene\d+|go:\d{7}|chr\w+[:_]\d+.*",
+    r".*[a-z]{3}(ate|[cdlmnrst]ine|ose|ic acid)|[a-z]{2,4}[ (](o-|d)?\d\d:\d.*",  # chemicals
     r"glucose|lactate|urea|creatinine|albumin|cholesterol|sodium|potassium|calcium|bilirubin|alt"
     r"|ast|crp|alanine|glutamine|glutamate|citrate|pyruvate|tp53|brca\d|egfr|myc|gapdh|actb|kras",
 )
+BAND = _any(r"(x|w|wl|nir|nm)?[ ._]?\d{3,5}(\.\d+)?[ ._]?(nm|cm-1)?")
 WELL = re.compile(r"([A-P])(0?[1-9]|1\d|2[0-4])")
 SYMBOL = re.compile(r"([A-Z][A-Za-z]{1,6})(\d[A-Za-z\d]{0,4})?(-\w+)?")
 
@@ -140,7 +150,8 @@ SYMBOL = re.compile(r"([A-Z][A-Za-z]{1,6})(\d[A-Za-z\d]{0,4})?(-\w+)?")
 class Dialect(NamedTuple):
     """A program's export, known by column names that all `marks` find (in any letter case).
 
-    The measurements are the columns that the first of `values` to match any matches.
+    The measurements are the columns that the first of `values` to match any matches, or else
+    the numeric ones to the right of the column `after`.
     """
 
     name: str
@@ -148,6 +159,7 @@ class Dialect(NamedTuple):
     samples_in: SamplesIn
     values: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
+    after: str | None = None
     zeros_missing: bool = False
     flags: tuple[str, ...] = ()  # a + in one of these marks the feature as an artefact
     advice: str | None = None
@@ -175,10 +187,15 @@ DIALECTS = (
         "FragPipe",
         ("protein id", ".+ spectral count"),
         "columns",
-        values=(".+ maxlfq intensity", ".+(?<!total)(?<!unique) intensity"),
-        ids=("protein id",),
+        values=(
+            ".+ maxlfq intensity",
+            ".+(?<!razor)(?<!total)(?<!unique) intensity",
+            ".+ total intensity",
+        ),
+        ids=("modified sequence", "peptide sequence", "protein id"),
         zeros_missing=True,
     ),
+    Dialect("FragPipe", ("index", "referenceintensity"), "columns", after="referenceintensity"),
     Dialect(
         "DIA-NN",
         (r"protein\.group", r"first\.protein\.description"),
@@ -186,14 +203,39 @@ DIALECTS = (
         values=(r"(?!n\.|protein\.|first\.|genes$|precursor\.|proteotypic|\w+\.sequence).+",),
         ids=(r"precursor\.id", r"protein\.group"),
     ),
-    Dialect("Spectronaut", (r"pg\..+", r".+\.pg\.quantity"), "columns", (r".+\.pg\.quantity",)),
+    Dialect(
+        "Spectronaut",
+        (r"pg\..+", r".+\.(pg|pep|eg)\.\w*quantity.*"),
+        "columns",
+        values=(
+            r".+\.eg\.totalquantity.*",
+            r".+\.pep\.quantity",
+            r".+\.pg\.quantity",
+            r".+\.pg\.ms2quantity",
+            r".+\.pg\.ms1quantity",
+        ),
+        ids=(r"eg\.precursorid", r"pep\.strippedsequence", r"pg\.protein(groups|accessions)"),
+    ),
     Dialect(
         "Proteome Discoverer",
         ("accession", "abundances?[: ].+"),
         "columns",
-        values=(r"abundances \(normalized\).+", r"abundance:? f\d.+"),
+        values=(
+            r"abundances \(?normalized.+",
+            r"abundance:? f\d.+",
+            r"abundances \(?scaled.+",
+            r"abundances \(?grouped\)?:? (?!cv|count|standard).+",
+        ),
         ids=("accession",),
     ),
+    Dialect(
+        "Compound Discoverer",
+        (r"rt \[min\]", r"(norm\. )?area: .+"),
+        "columns",
+        values=(r"norm\. area: .+", "area: .+"),
+    ),
+    Dialect("MS-DIAL", ("alignment id", "ms/ms spectrum"), "columns", after="ms/ms spectrum"),
+    Dialect("MZmine", ("mz", "datafile:.+:area"), "columns", ("datafile:.+:area",), ("id",)),
     Dialect(
         "MZmine",
         ("row m/z", ".+ peak (area|height)"),
@@ -211,7 +253,14 @@ DIALECTS = (
         ids=(r"time( \[s\])?",),
     ),
     Dialect("mothur", ("group", "num(otu|asv)s"), "rows", (r"(otu|asv)\d+",), ids=("group",)),
-    Dialect("Salmon or kallisto", ("numreads|est_counts", "tpm"), "columns", ("tpm",)),
+    Dialect("Bracken", ("taxonomy_lvl", ".+_num"), "columns", (".+_num",)),
+    Dialect("a table of taxa", ("kingdom|domain", "phylum"), "columns"),
+    Dialect(
+        "one sample's transcripts",
+        ("numreads|est_counts|expected_count|fpkm(_unstranded)?", "tpm(_unstranded)?"),
+        "columns",
+        values=("tpm(_unstranded)?",),
+    ),
     Dialect("featureCounts", ("geneid", "chr", "length"), "columns", ids=("geneid",)),
     Dialect(
         "CellProfiler",

@@ -30,6 +30,15 @@ class Limits(NamedTuple):
     above: Mask
     limits: NDArray[np.float64]
 
+    def of_rows(self, rows: Indices, n_rows: int) -> "Limits":
+        """The limits of the distinct `rows` out of `n_rows`, numbered in that order."""
+        if not len(self.rows):
+            return self
+        moved = np.full(n_rows, -1)
+        moved[rows] = np.arange(len(rows))
+        limits = self._replace(rows=moved[self.rows])
+        return Limits._make(part[limits.rows >= 0] for part in limits)
+
 
 NO_LIMITS = Limits(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0, bool), np.empty(0))
 
@@ -68,18 +77,12 @@ class Table:
     def take(self, rows: Indices) -> "Table":
         """The samples at the distinct positions `rows`, in that order."""
         positions = rows.tolist()
-        limits = self.limits
-        if len(limits.rows):
-            moved = np.full(len(self.values), -1)
-            moved[rows] = np.arange(len(rows))
-            limits = limits._replace(rows=moved[limits.rows])
-            limits = Limits._make(part[limits.rows >= 0] for part in limits)
         return Table(
             self.values[rows],
             [self.sample_ids[row] for row in positions],
             self.feature_names,
             [self.metadata[row] for row in positions],
-            limits,
+            self.limits.of_rows(rows, len(self.values)),
             self.annotations,
             self.reading,
         )

@@ -63,8 +63,8 @@ def _annotate_columns(
     names, columns = [], []
     for number, line in enumerate(lines, 1):
         cells = [line[at] if at < len(line) else "" for at in roles.values.tolist()]
-        at = roles.label or 0
-        name = line[at] if at < len(line) and at in roles.texts else ""
+        places = [at for at in (roles.label or 0, int(roles.values[0]) - 1) if at in roles.texts]
+        name = next((line[at] for at in places if at < len(line) and line[at]), "")
         if roles.samples_in == "rows" and is_units(cells):
             name, cells = "unit", [rules.UNIT_WRAPPING.sub(r"\1", cell) for cell in cells]
         if name or not rules.MISSING.issuperset(filter(None, cells)):
