@@ -5,10 +5,10 @@ loading took.
 """
 
 import base64
-import http.client
 import io
 import os
 import shutil
+import socket
 import struct
 import subprocess
 import sys
@@ -17,6 +17,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import httptools
 import numpy as np
 import orjson
 
@@ -26,25 +27,42 @@ K = 10
 
 
 class Http:
-    """One keep-alive connection; the same client serves every HTTP server."""
+    """One keep-alive connection, for every HTTP server. Its parser is compiled, as libpq's is."""
 
     def __init__(self, port):
-        self.connection = http.client.HTTPConnection("127.0.0.1", port)
+        self.connection = socket.create_connection(("127.0.0.1", port))
+        self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.parser = httptools.HttpResponseParser(self)
 
-    def call(self, method, path, body=None, kind="application/json"):
-        if not isinstance(body, bytes | None):
+    @classmethod
+    def when_up(cls, port):
+        def connect():
+            with suppress(ConnectionError):
+                return cls(port)
+
+        return eventually(connect)
+
+    def call(self, method, path, body=b"", kind="application/json"):
+        if not isinstance(body, bytes):
             body = orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
-        self.connection.request(method, path, body, {"Content-Type": kind, "X-API-Key": KEY})
-        response = self.connection.getresponse()
-        reply = response.read()
-        assert response.status < 300, reply
-        return orjson.loads(reply)
+        head = (
+            f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nX-API-Key: {KEY}\r\n"
+            f"Content-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n"
+        )
+        self.connection.sendall(head.encode() + body)
+        self.reply, self.is_complete = b"", False
+        while not self.is_complete:
+            data = self.connection.recv(1 << 16)
+            assert data, "the server hung up"
+            self.parser.feed_data(data)
+        assert self.parser.get_status_code() < 300, self.reply
+        return orjson.loads(self.reply)
 
-    def is_up(self, path):
-        with suppress(ConnectionError):
-            return self.call("GET", path)
-        self.connection.close()
-        return False
+    def on_body(self, data):
+        self.reply += data
+
+    def on_message_complete(self):
+        self.is_complete = True
 
 
 def npy(array):
@@ -90,8 +108,7 @@ def chroma(values):
     command = os.environ.get("CHROMA", "chroma"), "run", "--host", "127.0.0.1", "--port", port
     quiet = os.environ | {"ANONYMIZED_TELEMETRY": "False"}
     with tempfile.TemporaryDirectory() as folder, running(*command, "--path", folder, env=quiet):
-        client = Http(port)
-        eventually(lambda: client.is_up("/api/v2/heartbeat"))
+        client = Http.when_up(port)
         started = time.perf_counter()
         path = f"{root}/{client.call('POST', root, {'name': 'bench'})['id']}"
         step = min(5_000, 2_000_000 // values.shape[1])
@@ -162,8 +179,7 @@ def faiss_behind_fastapi(values):
     with tempfile.NamedTemporaryFile(suffix=".npy") as file:
         np.save(file.name, values)
         with running(sys.executable, "-m", "benchmarks.servers", file.name, port):
-            client = Http(port)
-            eventually(lambda: client.is_up("/openapi.json"))
+            client = Http.when_up(port)
             yield (lambda q: client.call("POST", "/search", {"q": q})), None
 
 
