@@ -1,11 +1,17 @@
 import csv
 import io
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from labkin.service.neighbors import Searcher
+from labkin.service.queries import One
+from labkin.service.uploads import SMALL_BYTES
+from tests.local import numbered
 from tests.servers import ok, refused
 
 rng = np.random.default_rng(3)
@@ -98,6 +104,69 @@ def test_filters_apply_before_the_search(server, http, name):
     assert rows(server.neighbors(dataset=name, sample="5", filter={"plate": 9})) == []
 
 
+def test_two_unknown_values_are_not_the_same(server, http):
+    donors = [{"donor": None}, {}, {"donor": "a"}, {"donor": "a"}]
+    name = server.upload([[0], [1], [2], [3]], metadata=donors)
+    search = {"dataset": name, "exclude_same": "donor"}
+    assert rows(server.neighbors(sample="0", **search)) == [1, 2, 3]
+    assert rows(server.neighbors(sample=["0", "2"], **search)) == [1]
+    batch = {"queries": [[0]] * 3, "metadata": donors[:3], **search}
+    results = ok(http.post("/neighbors/batch", json=batch))["results"]
+    assert list(map(rows, results)) == [[0, 1, 2, 3], [0, 1, 2, 3], [0, 1]]
+
+
+def test_a_number_and_its_spelling_are_one_group_and_one_class(server, http):
+    lots = [{"lot": lot} for lot in (7, "7", "x", None, "007")]
+    search = {"dataset": server.upload([[1], [2], [3], [4], [5]], metadata=lots), "q": [0]}
+    assert rows(server.neighbors(group_by="lot", **search)) == [0, 2]
+    for own, others in (7, [2, 3]), ("7", [2, 3, 4]), ("y", [0, 1, 2, 3, 4]):
+        assert rows(server.neighbors(exclude_same="lot", metadata={"lot": own}, **search)) == others
+    reply = ok(http.post("/classify", json={"label": "lot", "expected": "7", **search}))
+    assert (reply["verdict"], reply["expected_distance"], reply["next_label"]) == ("pass", 1, "x")
+    assert reply["share"] == reply["votes"]["7"]
+
+
+def test_an_index_that_is_loading_holds_up_no_other_search(local, monkeypatch):
+    local.create(numbered(5))
+    query, indexes = One(dataset="serum", sample="s0"), local.server.indexes
+    load, loading, go_on = indexes.load, threading.Event(), threading.Event()
+
+    def load_slowly_at_first(*where):
+        if not loading.is_set():
+            loading.set()
+            assert go_on.wait(30)
+        return load(*where)
+
+    monkeypatch.setattr(indexes, "load", load_slowly_at_first)
+    with ThreadPoolExecutor() as threads:
+        slow = threads.submit(Searcher(local.call, query).one, query)
+        loading.wait(30)
+        other = Searcher(local.call, query).one(query)
+        go_on.set()
+    assert slow.result()["neighbors"] == other["neighbors"]
+
+
+def test_a_table_keeps_its_header_and_its_warnings(server, http):
+    search = {"dataset": server.upload([[0, 0], [1, 2]]), "metric": "cosine", "format": "csv"}
+    response = http.get("/neighbors", params=search | {"sample": "1"})
+    assert response.text == "rank,id,distance,imputed\r\n"
+    assert response.headers["X-Warnings"] == "undefined_distance"
+
+
+def test_a_large_file_serves_as_a_batch_a_transform_and_an_append(server, http):
+    file = io.BytesIO()
+    many = np.tile(Q, (1_000, 1))
+    np.savetxt(file, many, delimiter=",", header=",".join(NAMES), comments="")
+    assert file.tell() > SMALL_BYTES
+    name, body = server.upload(X, feature_names=NAMES), file.getvalue()
+    reply = ok(http.post("/neighbors/batch", params={"dataset": name, "k": 1}, content=body))
+    assert list(map(rows, reply["results"])) == [brute(q)[:1] for q in Q] * 1_000
+    assert reply["reading"]["samples_in"] == "rows"
+    reply = ok(http.post(f"/models/{server.select(name)}/transform", content=body))
+    assert np.array_equal(reply["values"], many[:, list(map(NAMES.index, reply["feature_names"]))])
+    assert ok(http.post(f"/datasets/{name}/samples", content=body))["added"] == 5_000
+
+
 def test_a_partial_query_is_refused_omitted_or_imputed(server, http, name):
     part = dict(zip(NAMES[:8], Q[2].tolist(), strict=False))
     assert NAMES[8] in refused(http.post("/neighbors", json={"dataset": name, "q": part}), 422)
@@ -151,6 +220,8 @@ def test_undefined_distances_are_left_out_and_counted(server):
         ({"q": {"m/z:99": 1}}, 422, "m/z:99"),
         ({"q": [1] * 12, "metric": "correlation"}, 422, "constant"),
         ({"q": [1] * 12, "exclude_same": "plate"}, 422, "metadata"),
+        ({"q": [1e308] * 12}, 422, "too large"),
+        ({"sample": "1", "explain": True, "format": "csv"}, 422, "format=json"),
         ({"sample": "nobody"}, 404, "nobody"),
         ({"sample": "1", "model": "latest"}, 404, "/select"),
         ({"sample": "1", "k": 0}, 422, "`k`"),

@@ -37,12 +37,28 @@ def test_a_frame_is_searched_by_its_names_and_metadata():
     assert index.search(frame.iloc[7, 5::-1].astype(float), k=1)[1].tolist() == [7]
 
 
+def test_a_selectors_mask_chooses_features_and_samples():
+    mask, index = np.arange(6) >= 3, labkin.Index(X)
+    expected = np.argsort(cdist(Q[:1, 3:], X[:, 3:])[0])[:10]
+    assert np.array_equal(index.search(Q[0], features=mask)[1], expected)
+    expected = np.argsort(cdist([X[47:].mean(axis=0)], X[:47])[0])[:10]
+    assert np.array_equal(index.search(sample=np.arange(50) >= 47)[1], expected)
+
+
+def test_a_number_is_a_position_even_where_an_id_spells_it():
+    index = labkin.Index(pd.DataFrame(X, range(1, 51)))
+    assert 49 not in index.search(sample="50", k=50)[1]
+    with pytest.raises(labkin.LabkinError, match="0 to 49"):
+        index.search(sample=50)
+
+
 def test_nan_counts_as_the_median():
     gaps = np.where(rng.random(X.shape) < 0.1, np.nan, X)
     filled = np.where(np.isnan(gaps), np.nanmedian(gaps, axis=0), gaps)
     q = np.array([np.nan, *Q[0, 1:]])
     expected = np.argsort(cdist([[np.nanmedian(gaps[:, 0]), *q[1:]]], filled)[0])[:10]
-    assert np.array_equal(labkin.Index(gaps).search(q)[1], expected)
+    for same in q, np.ma.masked_equal([99, *q[1:]], 99):
+        assert np.array_equal(labkin.Index(gaps).search(same)[1], expected)
 
 
 def test_explain_names_the_feature_that_weighs_most():
@@ -59,9 +75,12 @@ def test_explain_names_the_feature_that_weighs_most():
         ({"q": np.full(6, np.inf)}, "infinite"),
         ({"q": Q[0], "metrik": "cosine"}, "'metric'"),
         ({"q": Q[0], "missing": "skip"}, "skip"),
-        ({"q": Q[0], "features": [6]}, "'6'"),
+        ({"q": Q[0], "features": [6]}, "0 to 5"),
+        ({"q": Q[0], "features": [True, False]}, "6 booleans"),
+        ({"q": Q[0] + 1j}, "complex"),
         ({"q": Q, "sample": 1}, "batch"),
-        ({"sample": 50}, "'50'"),
+        ({"sample": 50}, "0 to 49"),
+        ({"sample": 1.0}, "position"),
     ],
 )
 def test_bad_queries_name_the_cause(arguments, cause):

@@ -14,6 +14,7 @@ from labkin.api.replies import (
     Output,
     Page,
     Paging,
+    Read,
     Warned,
     as_csv,
     as_file,
@@ -23,6 +24,7 @@ from labkin.api.replies import (
 from labkin.api.routing import Caller, needs, new_router
 from labkin.service import models
 from labkin.service.models import Selection
+from labkin.service.queries import how_read
 from labkin.tables.table import Record
 
 router = new_router("models")
@@ -66,7 +68,7 @@ class Model(ModelSummary, Warned):
     provenance: dict[str, Any]
 
 
-class Transformed(Output):
+class Transformed(Read):
     model: str
     sample_ids: list[str]
     feature_names: list[str]
@@ -115,4 +117,4 @@ async def transform_samples(call: Caller, request: Request, id: str) -> Response
     if given.format == "csv":
         return as_file(table, "csv")
     names = {name: getattr(table, name) for name in ("sample_ids", "feature_names", "metadata")}
-    return as_json({"model": model, **names, "values": table.values})
+    return as_json({"model": model, **names, "values": table.values} | how_read(table))

@@ -4,14 +4,14 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from labkin.api import bodies
-from labkin.api.replies import OR_CSV, Formatted, Output, Warned, as_csv, as_json
+from labkin.api.replies import OR_CSV, Formatted, Output, Read, Warned, as_csv, as_json
 from labkin.api.routing import Caller, needs, new_router
 from labkin.errors import Conflict, Forbidden, NotFound
 from labkin.search.options import Direction, Metric
@@ -27,11 +27,15 @@ _VERSION_PATIENCE = 5  # seconds that `min_version` waits
 ALSO_NPY = {"requestBody": {"content": {bodies.NPY: bodies.BINARY}}}
 
 
-class NeighborsQuery(One, Formatted):
-    pass
-
-
 class BatchQuery(Search, Formatted):
+    @model_validator(mode="after")
+    def _fits_a_table(self) -> Self:
+        if self.explain and self.format == "csv":
+            raise ValueError("A table has no place for `explain`; use format=json")
+        return self
+
+
+class NeighborsQuery(One, BatchQuery):
     pass
 
 
@@ -75,7 +79,7 @@ class BatchResult(Found):
     query: str
 
 
-class Batch(Searched):
+class Batch(Read, Searched):
     results: list[BatchResult]
 
 
@@ -100,7 +104,7 @@ async def find_neighbors(call: Caller, body: NeighborsQuery) -> Response:
     The body is JSON, or `q` alone as `application/x-npy` with the rest in the URL.
     """
     reply = await run(call, body, lambda searcher: searcher.one(body))
-    return as_csv(_ranked(reply)) if body.format == "csv" else as_json(reply)
+    return _as_table(_ranked(reply), [reply]) if body.format == "csv" else as_json(reply)
 
 
 @router.get("/neighbors", response_model=Neighbors, responses=OR_CSV)
@@ -121,7 +125,18 @@ async def find_many_neighbors(call: Caller, request: Request) -> Response:
         reply = await run_in_threadpool((await searcher_for(call, search)).many, queries)
     if search.format == "json":
         return as_json(reply)
-    return as_csv({"query": one["query"]} | row for one in reply["results"] for row in _ranked(one))
+    rows = [{"query": one["query"]} | row for one in reply["results"] for row in _ranked(one)]
+    return _as_table(rows, [reply, *reply["results"]], "query")
+
+
+def _as_table(rows: list[Document], warned: list[Document], *leading: str) -> Response:
+    """CSV that has a header even without rows, and the warnings' codes in `X-Warnings`."""
+    codes = sorted({warning["code"] for one in warned for warning in one["warnings"]})
+    headers = {"X-Warnings": ", ".join(codes)} if codes else None
+    if rows:
+        return as_csv(rows, headers)
+    names = ",".join([*leading, "rank", "id", "distance", "imputed"])
+    return Response(f"{names}\r\n", headers=headers, media_type="text/csv")
 
 
 def _ranked(found: Document) -> list[Document]:

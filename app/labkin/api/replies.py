@@ -53,6 +53,10 @@ class Warned(Output):
     warnings: list[Notice] = []
 
 
+class Read(Warned):
+    reading: dict[str, Any] | None = Field(None, description="How an uploaded file was read.")
+
+
 class Page(Output, Generic[T]):
     items: list[T]
     next: str | None

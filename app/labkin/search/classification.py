@@ -9,6 +9,7 @@ from labkin.errors import InvalidInput
 from labkin.search.identity import Identity, Library
 from labkin.search.options import Options
 from labkin.search.probe import Answer, Probe
+from labkin.search.sameness import spelt_once
 from labkin.search.vote import vote
 from labkin.tables.metadata import Column, Metadata, unknown
 from labkin.tables.table import Scalar
@@ -43,7 +44,8 @@ def classify(
     identity = None
     if question.expected is not None:
         field = question.exclude_same
-        library = Library(probe, options, classes, metadata.column(field).codes if field else None)
+        batches = None if field is None else column_of(metadata, field).codes
+        library = Library(probe, options, classes, batches)
         identity = library.test(_code_of(question.expected, classes), question.max_distance)
     labelled = classes.codes >= 0
     nearest = (probe if labelled.all() else probe.among(labelled)).answer(options)
@@ -53,14 +55,15 @@ def classify(
 def column_of(metadata: Metadata, labels: Labels) -> Column:
     """The field that `labels` names, or `labels` themselves, where None and NaN are unknown."""
     if isinstance(labels, str):
-        return metadata.column(labels)
+        return spelt_once(metadata.column(labels))
     values = np.asarray(labels, object)
     if values.shape != (len(metadata.records),):
         raise InvalidInput(
             f"The labels have the shape {values.shape}. Name a metadata field, or give one label "
             f"for each of the {len(metadata.records)} samples."
         )
-    return _as_field([value if value == value else None for value in values.tolist()]).column("")
+    known = [value if value == value else None for value in values.tolist()]
+    return column_of(_as_field(known), "")
 
 
 def _as_field(values: list[Scalar]) -> Metadata:

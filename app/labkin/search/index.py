@@ -1,6 +1,6 @@
 """`Index`: exact neighbours among named samples, with missing values and metadata."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import fields
 from functools import lru_cache
@@ -10,12 +10,13 @@ from typing import Any, get_args
 import numpy as np
 
 from labkin.errors import InvalidInput
-from labkin.search.classification import Classification, Labels, Question, classify
+from labkin.search.classification import Classification, Labels, Question, classify, column_of
 from labkin.search.engine import Engine
 from labkin.search.novelty import Reference
 from labkin.search.options import Metric, Options
 from labkin.search.probe import Answer, Probe
-from labkin.search.query import Features, Missing, Queries, Scope, imputed_shares
+from labkin.search.query import Features, Missing, Queries, Scope, chosen, imputed_shares
+from labkin.search.sameness import Sameness
 from labkin.search.space import AsUploaded, Space, project
 from labkin.tables import as_table
 from labkin.tables.metadata import unknown
@@ -109,10 +110,10 @@ class Index:
         if scope.features is None and scope == _EVERYTHING and self.features.is_point(q):
             return Probe(self.engine, q)  # spares a third of a small search's time
         if q is not None:
-            return self._probes(self.features.read(q, metadata), scope)[0]
+            return next(self._probes(self.features.read(q, metadata), scope))
         if metadata is not None:
             raise InvalidInput("`metadata` goes with `q`; a stored sample has its own.")
-        rows = self._rows_of(sample)
+        rows = self.samples.rows_of(chosen("sample", sample, self.samples.sample_ids))
         table = self.samples.take(rows)
         points, columns, imputed = self.features.locate(Queries(table), scope, stored=True)
         allowed, groups = self._candidates(scope)
@@ -121,9 +122,11 @@ class Index:
         return Probe(self.engine, points.mean(axis=0), share, columns, allowed, rows, groups)
 
     def answer_batch(self, queries: Queries, options: Options, scope: Scope) -> list[Answer]:
-        probes = self._probes(queries, scope)
-        if len(probes) == 1 or scope.exclude_same is not None:
-            return [probe.answer(options) for probe in probes]
+        if len(queries.table.values) == 1 or scope.exclude_same is not None:
+            # Each has a mask of its own, and kept together they would fill the memory.
+            each = self._probes(queries, scope)
+            return [Answer(one.search(options), one._replace(allowed=None)) for one in each]
+        probes = list(self._probes(queries, scope))
         points, first = np.array([probe.point for probe in probes]), probes[0]
         found = self.engine.search_batch(
             points, options, columns=first.columns, allowed=first.allowed, groups=first.groups
@@ -171,38 +174,26 @@ class Index:
         if samples.tail or live is not None:
             self.engine = self.engine.amended(tail, live, samples.order)
         self.reference = Reference(self.engine, (n_base + len(tail), tail.shape[1]), live, earlier)
+        self._sameness: dict[str, Sameness] = {}
         self._gaps = self._base_gaps or bool(samples.tail and has_gaps(samples.tail.values))
 
-    def _probes(self, queries: Queries, scope: Scope) -> list[Probe]:
+    def _probes(self, queries: Queries, scope: Scope) -> Iterator[Probe]:
         points, columns, imputed = self.features.locate(queries, scope)
         allowed, groups = self._candidates(scope)
         field, records = scope.exclude_same, queries.table.metadata
         if field is not None and not any(field in own for own in records):
             self.samples.metadata.column(field)  # an unknown field is the likelier mistake
             raise InvalidInput(f"`exclude_same` needs the query's own {field!r}, in `metadata`.")
-        masks = (self._unlike([own], scope, allowed) for own in records)
-        return [
-            Probe(self.engine, point, share, columns, mask, None, groups)
-            for point, share, mask in zip(points, imputed, masks, strict=True)
-        ]
-
-    def _rows_of(self, sample: Any) -> Indices:
-        samples: list[Any] = [sample] if np.isscalar(sample) else list(sample)
-        if not samples:
-            raise InvalidInput("`sample` names no sample.")
-        ids = self.samples.sample_ids
-        named = [
-            ids[one] if not isinstance(one, str) and one in range(len(ids)) else str(one)
-            for one in samples
-        ]
-        return self.samples.rows_of(list(dict.fromkeys(named)))
+        for point, share, own in zip(points, imputed, records, strict=True):
+            mask = self._unlike([own], scope, allowed)
+            yield Probe(self.engine, point, share, columns, mask, None, groups)
 
     def _candidates(self, scope: Scope) -> tuple[Mask | None, Indices | None]:
         """The samples that the filter allows, and each sample's group."""
         allowed = None if scope.filter is None else self.samples.metadata.matches(scope.filter)
         if scope.group_by is None:
             return allowed, None
-        codes = self.samples.metadata.column(scope.group_by).codes
+        codes = column_of(self.samples.metadata, scope.group_by).codes
         return (codes >= 0 if allowed is None else allowed & (codes >= 0)), np.maximum(codes, 0)
 
     def _unlike(self, records: list[Record], scope: Scope, allowed: Mask | None) -> Mask | None:
@@ -210,9 +201,9 @@ class Index:
         field = scope.exclude_same
         if field is None:
             return allowed
-        unlike = self.samples.metadata.matches(
-            {field: {"not_in": [record.get(field) for record in records]}}
-        )
+        if field not in self._sameness:
+            self._sameness[field] = Sameness(self.samples.metadata.column(field))
+        unlike = self._sameness[field].unlike(record.get(field) for record in records)
         return unlike if allowed is None else allowed & unlike
 
 

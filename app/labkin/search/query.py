@@ -1,8 +1,10 @@
 """What a query asks, and how its raw values become a point in the searched space."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
+from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -75,8 +77,10 @@ class Features:
         if not isinstance(q, list | tuple | np.ndarray) or getattr(q, "ndim", 1) != 1:
             raise InvalidInput("A query is one list of values, or an object of values by name.")
         self._check_length(len(q))
+        if isinstance(q, np.ndarray) and q.dtype.kind == "c":
+            raise InvalidInput("The query holds complex numbers. Give real ones.")
         if isinstance(q, np.ndarray) and q.dtype.kind in "fiu":
-            row, limits = q.astype(np.float64), NO_LIMITS
+            row, limits = np.ma.filled(q.astype(np.float64), np.nan), NO_LIMITS
             if np.isinf(row).any():
                 name = self.names[np.isinf(row).argmax()]
                 raise InvalidInput(f"The query's value for {name!r} is infinite.")
@@ -94,7 +98,8 @@ class Features:
         check_units(table, places, self.names, self._units)
         given = np.zeros(len(self.names), bool)
         given[places] = True
-        return Queries(align(table, places, self.names), None if given.all() else given)
+        aligned = replace(align(table, places, self.names), reading=table.reading)
+        return Queries(aligned, None if given.all() else given)
 
     def places(self, names: Sequence[str]) -> Indices:
         try:
@@ -133,14 +138,8 @@ class Features:
         return {self.names[place]: column for column, place in enumerate(self.space.columns)}
 
     def _searched(self, features: Sequence[str | int]) -> Indices:
-        """The searched columns for features given by name, or by position in the dataset."""
-        if isinstance(features, str) or not len(features):
-            raise InvalidInput("`features` is a list of at least one feature.")
-        positions = range(len(self.names))
-        names = [
-            self.names[int(one)] if not isinstance(one, str) and one in positions else str(one)
-            for one in features
-        ]
+        """The searched columns for some of the dataset's features."""
+        names = chosen("feature", features, self.names)
         for name in names:
             if name not in self._column_of:
                 kind = "feature of this model" if name in self.place_of else "feature"
@@ -175,6 +174,28 @@ class Features:
                 f"The query has {length} values, but the dataset has {len(self.names)} features. "
                 "Give them all in the dataset's order, or give them by name."
             )
+
+
+def chosen(kind: str, given: Any, names: list[str]) -> list[str]:
+    """The names that `given` means: one or many, each a name or a position, or a boolean mask."""
+    many = isinstance(given, Iterable) and not isinstance(given, str)
+    each = list(given) if many else [given]
+    if each and len(each) == len(names) and all(isinstance(one, bool | np.bool_) for one in each):
+        each = list(compress(names, each))
+    if not each:
+        raise InvalidInput(f"No {kind} is chosen; give at least one.")
+
+    def name_of(one: Any) -> str:
+        if isinstance(one, str):
+            return one
+        if isinstance(one, bool) or not isinstance(one, Integral) or not 0 <= int(one) < len(names):
+            raise InvalidInput(
+                f"{one} is no {kind}'s position. Give positions from 0 to {len(names) - 1}, "
+                f"names as text, or a mask of {len(names)} booleans."
+            )
+        return names[int(one)]
+
+    return list(dict.fromkeys(map(name_of, each)))
 
 
 def imputed_shares(values: Floats, columns: Indices) -> list[float]:

@@ -70,7 +70,8 @@ def transform(
     with read_many(call.server, features, samples) as groups:
         for queries in groups:
             values = features.locate(queries, Scope(missing=missing)).values
-            tables.append(Table(values, queries.table.sample_ids, names, queries.table.metadata))
+            raw = queries.table
+            tables.append(Table(values, raw.sample_ids, names, raw.metadata, reading=raw.reading))
     return id, concatenate(tables)
 
 

@@ -1,8 +1,8 @@
 """Answering a search over a dataset or a model."""
 
+import math
 import time
 from dataclasses import fields
-from functools import cached_property
 
 from labkin.errors import InvalidInput, TooLarge
 from labkin.search.index import Index
@@ -11,7 +11,7 @@ from labkin.search.probe import Answer, Probe
 from labkin.search.query import MOST_IMPUTED, Scope
 from labkin.service.call import Call
 from labkin.service.indexes import Loaded
-from labkin.service.queries import Many, One, Search, read_many
+from labkin.service.queries import Many, One, Search, how_read, read_many
 from labkin.service.revisions import require_version
 from labkin.store.schema import Document
 
@@ -33,6 +33,10 @@ class Searcher:
         self.scope = Scope(
             search.features, search.missing, search.filter, search.exclude_same, search.group_by
         )
+        # Not `cached_property`: before Python 3.12 all instances share its lock, so one request
+        # that loads an index would stall every other.
+        self._opened: Loaded | None = None
+        self._options: Options | None = None
 
     @property
     def index(self) -> Index:
@@ -51,13 +55,15 @@ class Searcher:
         index, options = self.index, self.options
         return index.engine.cost(options) < _QUICK_SECONDS and not index.reference.is_due(options)
 
-    @cached_property
+    @property
     def options(self) -> Options:
-        search = self._search
-        metric = search.metric or self._loaded.model_metric or self._dataset.metric
-        options = Options(metric=metric, **{name: getattr(search, name) for name in _OPTIONS})
-        self._server.indexes.want(self._loaded, metric)
-        return options
+        if self._options is None:
+            search = self._search
+            metric = search.metric or self._loaded.model_metric or self._dataset.metric
+            given = {name: getattr(search, name) for name in _OPTIONS}
+            self._options = Options(metric=metric, **given)
+            self._server.indexes.want(self._loaded, metric)
+        return self._options
 
     def probe(self, query: One) -> Probe:
         return self.index.probe(query.q, query.sample, query.metadata, self.scope)
@@ -80,12 +86,16 @@ class Searcher:
                 for answer in self.index.answer_batch(queries, self.options, self.scope)
             ]
         pairs = zip(ids, answers, strict=True)
-        return self.reply({"results": [{"query": id} | self.describe(one) for id, one in pairs]})
+        results = [{"query": id} | self.describe(one) for id, one in pairs]
+        return self.reply({"results": results} | how_read(runs[0].table))
 
     def describe(self, answer: Answer) -> Document:
         index, hits = self.index, answer.hits
         ids, records = index.samples.sample_ids, index.samples.metadata.records
-        found = zip(hits.rows.tolist(), hits.distances.tolist(), index.imputed(answer), strict=True)
+        distances = hits.distances.tolist()
+        if math.inf in distances:
+            raise InvalidInput("A distance is too large for a float64. Check the values' units.")
+        found = zip(hits.rows.tolist(), distances, index.imputed(answer), strict=True)
         described = {
             "exact": hits.exact,
             "features_used": hits.features_used,
@@ -115,12 +125,14 @@ class Searcher:
             **body,
         }
 
-    @cached_property
+    @property
     def _loaded(self) -> Loaded:
-        indexes, where = self._server.indexes, (self._dataset, self._model)
-        loaded = indexes.peek(*where) or indexes.load(*where)
-        require_version(loaded.snapshot.dataset, self._search.if_version)
-        return loaded
+        if self._opened is None:
+            indexes, where = self._server.indexes, (self._dataset, self._model)
+            loaded = indexes.peek(*where) or indexes.load(*where)
+            require_version(loaded.snapshot.dataset, self._search.if_version)
+            self._opened = loaded
+        return self._opened
 
     def _warnings(self, answer: Answer) -> list[Document]:
         found = {}

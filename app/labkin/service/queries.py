@@ -12,8 +12,9 @@ from labkin.search.options import Basis, Direction, Metric
 from labkin.search.query import Features, Missing, Queries
 from labkin.service.server import Server
 from labkin.service.uploads import Upload, parsed
+from labkin.store.schema import Document
 from labkin.tables.stack import concatenate
-from labkin.tables.table import Record
+from labkin.tables.table import Record, Table
 
 DefaultMetric = Literal["euclidean", "manhattan", "chebyshev", "cosine", "correlation"]
 
@@ -114,6 +115,11 @@ def read_many(server: Server, features: Features, many: Many) -> Iterator[list[Q
             raise InvalidInput(f"Query {id!r}: {error.detail}", **error.extra) from None
     runs = groupby(each, lambda one: None if one.given is None else one.given.tobytes())
     yield [_together(list(run)) for _, run in runs]
+
+
+def how_read(table: Table) -> Document:
+    """What a reply says of an uploaded file, whose misreading would otherwise go unseen."""
+    return {"reading": table.reading or None, "warnings": table.reading.get("warnings", [])}
 
 
 def _together(run: list[Queries]) -> Queries:

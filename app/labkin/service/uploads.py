@@ -57,6 +57,7 @@ def parsed(
                 yield table
                 return
         need = server.settings.memory_budget // 2  # compressed or sparse: its size says nothing
+    keywords["known_features"] = frozenset(known_features)  # a dict's keys cannot go to a child
     with server.memory.reserve(need), server.store.scratch.path() as path:
         rest = run_in_child(partial(_parse, source, keywords, path), server.settings)
         cells = ValueFile.load(path)
