@@ -59,7 +59,7 @@ def workers(folder: Path) -> None:
     rates = []
     with Labkin(folder, "--no-worker", fit_threads=1) as server, ExitStack() as stack:
         upload(server, "d", (500, 5_000))
-        for n in 1, 2:
+        for _ in range(2):
             stack.callback(kill_tree, server.spawn("worker"))
             time.sleep(4)  # its imports
             jobs(2)
