@@ -35,6 +35,7 @@ BELOW = _words("lod|loq|lloq|bdl|bql|blq|blod|bloq|below lod|below loq|oor <|oor
 ABOVE = _words("uloq|alq|aloq|oor >|oor>|over|overflow|ovrflw")
 LIMIT_NAME = _any(r"([lum]?l?o?[dq]l?|[mr]?dl|rl|min|max|(test )?r(a)?nge?|limit)?")
 NULL = _words("|NA|N/A|NaN|nan|#N/A|NULL|null")  # in metadata, where "None" may be a treatment
+COMMENT = _any(r"#( |#|q2:)")
 DATE = _any(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ t].*)?", r"\d\d?:\d\d.*", r"\d\d? \w{3,9} \d{4}")
 UNIT = _any(
     r"[(\[].*[)\]]",
