@@ -7,7 +7,7 @@ from tests.local import drawn, numbered
 
 
 def test_a_stream_of_appends_leaves_the_first_segment_alone(local):
-    local.create(numbered(400))
+    local.create(numbered(1_000))
     first = local.dataset.segments[0]
     for number in range(16):
         local.put(drawn(f"new{number}"))

@@ -9,13 +9,13 @@ from labkin.store.schema import Dataset, Segment
 from labkin.store.snapshot import Snapshot, sequences
 
 _MANY_SEGMENTS = 16
-_IDLE_SECONDS = 2
+_IDLE_SECONDS = 1
 
 
 def due(dataset: Dataset) -> list[Segment]:
     """The segments to merge now: all of them, all but the first, or none.
 
-    Merging the first rebuilds the indexes, so during a stream of writes it waits until a tenth
+    Merging the first rebuilds the indexes, so during a stream of writes it waits until 3%
     of the rows lie outside them. That keeps the rewriting per appended row constant.
     """
     base, *tail = dataset.segments
@@ -23,7 +23,7 @@ def due(dataset: Dataset) -> list[Segment]:
     idle = time.time() - dataset.updated_at > _IDLE_SECONDS
     crowded = len(tail) >= _MANY_SEGMENTS
     share = unindexed / base["n_rows"]
-    if base["rewrite"] or (idle and share > 0.002) or (crowded and share > 0.1):
+    if base["rewrite"] or (idle and share > 0.002) or (crowded and share > 0.03):
         return dataset.segments
     return tail if crowded or any(segment["rewrite"] for segment in tail) else []
 
