@@ -64,6 +64,8 @@ def _score(lines: list[str], mark: str) -> float:
 
 def clean(text: str) -> str:
     """Without padding, and with accents in one form: macOS writes them as separate characters."""
+    if text.isalnum() and text.isascii():
+        return text
     text = unicodedata.normalize("NFC", text.strip().strip("\0"))
     return unescape(text) if "'" in text else text
 

@@ -189,12 +189,13 @@ def _is_numeric_header(head: Head, numeric: Mask, row: int) -> bool:
 
 def _numbers_columns(head: Head, row: int) -> bool:
     """Whether a row counts the columns, as pandas does from 0, perhaps with a name at an end."""
-    kinds, cells = head.kinds[row], head.row(row)
-    numbers = [cells[at] for at in np.flatnonzero(kinds == NUMBER)]
+    kinds = head.kinds[row]
+    numbers = head.block.texts(head.block.firsts[row] + np.flatnonzero(kinds == NUMBER))
     start = int(kinds[0] == WORD and len(numbers) > 3 and numbers[0] == "1")
     if len(numbers) < 2 or numbers != list(map(str, range(start, start + len(numbers)))):
         return False
-    fractions = (head.values[row + 1 :, kinds == NUMBER] % 1 > 0).mean() > 0.5
+    below = head.values[row + 1 :, kinds == NUMBER]
+    fractions = (len(below) >= 8 or len(numbers) > 2) and (below % 1 > 0).mean() > 0.9
     return bool(
         fractions or len(numbers) > 3 or (head.kinds[row + 1, kinds == WORD] == NUMBER).any()
     )

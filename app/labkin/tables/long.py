@@ -51,9 +51,21 @@ def _candidates(columns: Columns, key: str, patterns: tuple[rules.Pattern, ...])
     if key == "value_column":
         outline = columns.outline
         found.sort(key=lambda at: bool(outline.is_text[at] or outline.is_empty[at]))
-    if key == "feature_column" and columns.named(rules.SAMPLE_ID[0]):
-        found += columns.written("name") if columns.written("value") else []  # as tidyr has it
+    if key == "feature_column" and not columns.named(*patterns[:2]):
+        found = _names_of_results(columns) + found
     return found
+
+
+def _names_of_results(columns: Columns) -> list[int]:
+    """A column called just `name` names the feature if it changes within a sample."""
+    cells = columns.outline.cells
+    return [
+        at
+        for sample in columns.named(rules.SAMPLE_ID[0])[:1]
+        for at, name in columns.plain.items()
+        if name == "name"
+        and len(set(zip(cells(sample), cells(at), strict=True))) > 1.5 * len(set(cells(sample)))
+    ]
 
 
 def _other_numbers(columns: Columns, found: dict[str, int]) -> int:

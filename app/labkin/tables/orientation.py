@@ -136,6 +136,8 @@ def _look(labels: list[str]) -> str | None:
     features = sum(bool(rules.FEATURE_LABEL.fullmatch(label)) for label in labels)
     if max(samples, features) * 2 >= len(labels) and samples != features:
         return "samples" if samples > features else "features"
+    if sum(bool(rules.CHEMICAL.fullmatch(label)) for label in labels) >= max(8, len(labels) / 2):
+        return "features"
     # Samples are named in series; gene symbols each have a stem of their own.
     stems = {symbol[1] for label in labels if (symbol := rules.SYMBOL.fullmatch(label))}
     coded = sum(label.isupper() or label[-1:].isdigit() for label in labels)

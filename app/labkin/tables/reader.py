@@ -67,6 +67,10 @@ _REFUSED = {
     rb"%PDF|\x89PNG|\xff\xd8\xff|II\*\x00": "This is a document or an image. Export CSV instead.",
     rb"(?i)\s*<(\?xml|!doctype|html|table)": "This is XML or HTML. Save the table as CSV or xlsx.",
 }
+_GUESSED_ENCODING = (
+    "The text is not Unicode, and was read as Western European (Windows-1252). If names look "
+    "garbled, set `encoding`, such as cp1250, cp1251, gb18030 or shift_jis."
+)
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _START = 1 << 16
 
@@ -107,6 +111,8 @@ def read_table(
         read = getattr(import_module(f"labkin.tables.{module}"), function)
         draft = read(opened.content, request)
         draft.reading = {"format": opened.format} | opened.reading | draft.reading
+        if opened.reading.get("encoding") == "cp1252" and request.options.encoding is None:
+            draft.warn("encoding", _GUESSED_ENCODING)
         return finish(draft, request)
 
 

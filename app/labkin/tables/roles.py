@@ -153,7 +153,9 @@ def _label(
             and columns.variety(at) > least
         ]
 
-    in_front = [at for at in of_features if at == 0 or outline.is_text[at]]
+    in_front = [
+        at for at in of_features if outline.is_text[at] or (at == 0 and _can_label(columns))
+    ]
     unnamed_first = [at for at in leading if not columns.names[at]]
     candidates = (
         varied([at for at in in_front if at == 0] + unnamed_first + of_samples, 0.5)
@@ -176,6 +178,17 @@ def _sample_ids(columns: Columns) -> list[int]:
     values, rows = columns.outline.head.values, columns.outline.rows
     fractional = [at for at in columns.named(*rules.SAMPLE_ID) if (values[rows, at] % 1 > 0).any()]
     return [at for at in columns.named(*rules.SAMPLE_ID) if at == 0 or at not in fractional]
+
+
+def _can_label(columns: Columns) -> bool:
+    """Fractions under `protein` or `energy` are amounts, unless they run along an axis."""
+    numbers = columns.outline.head.values[columns.outline.rows, 0]
+    if not (numbers % 1 > 0).any() or rules.MASS.fullmatch(columns.plain[0]):
+        return True
+    steps = np.diff(numbers)
+    return bool(
+        rules.AXIS.fullmatch(columns.plain[0]) and ((steps >= 0).all() or (steps <= 0).all())
+    )
 
 
 def _is_ordered(outline: Outline) -> bool:
@@ -204,9 +217,9 @@ def _axis_weight(outline: Outline) -> int:
     if not np.allclose(steps, steps[0], rtol=0.3, atol=0):
         return 0
     fractional, offset = (steps % 1 > 0).any(), numbers[0] > 1
-    if outline.header is not None:
-        return STRONG if fractional and offset else 0
-    return STRONG if fractional or (offset and len(outline.names) == 2) else WEAK * int(offset)
+    if offset and (fractional or (outline.header is None and len(outline.names) == 2)):
+        return STRONG
+    return WEAK if outline.header is None and (fractional or offset) else 0
 
 
 def _evidence(columns: Columns, label: int | None) -> Evidence:
@@ -222,7 +235,7 @@ def _evidence(columns: Columns, label: int | None) -> Evidence:
     if any(is_units(head.row(row)[1:]) for row in outline.annotations):
         other_rows.append("unit")
     row_labels = [] if label is None else outline.cells(label)
-    other_rows += filter(rules.GROUP_ROW.fullmatch, row_labels[:1])
+    other_rows += filter(rules.GROUP_ROW.fullmatch, row_labels[:1] if len(row_labels) > 3 else ())
     texts = [at for at in np.flatnonzero(outline.is_text)[:_EDGE].tolist() if at != label]
     has_header = outline.header is not None
     return Evidence(
@@ -276,6 +289,7 @@ def _numeric_measurements(columns: Columns, samples_in: SamplesIn) -> Mask:
     aside += columns.named(rules.NOT_MEASURED, *rules.SAMPLE_ID[:3])
     if samples_in == "columns":
         aside += columns.named(rules.FEATURE_FIELD, rules.FEATURE_NUMBER, rules.FEATURE_ID)
+        aside += _peak_counts(columns)
         if outline.header:  # a group's mean has the group's name, under the word Average
             above = outline.head.row(outline.header - 1)[: len(names)]
             aside += [at for at, cell in enumerate(above) if rules.SUMMARY.fullmatch(cell)]
@@ -290,6 +304,15 @@ def _numeric_measurements(columns: Columns, samples_in: SamplesIn) -> Mask:
     return measured
 
 
+def _peak_counts(columns: Columns) -> list[int]:
+    """After `npeaks`, XCMS counts the peaks of each group in a column named for the group."""
+    for total in [at for at, name in columns.plain.items() if name == "npeaks"]:
+        values = columns.outline.head.values[columns.outline.rows, total : len(columns.names)]
+        within = (values[:, 1:].cumsum(axis=1) <= values[:, :1]).all(axis=0)
+        return [total + 1 + int(at) for at in np.flatnonzero(within)]
+    return []
+
+
 def _y_is_response(names: list[str]) -> bool:
     return len(names) > 2 and "x" not in names and "z" not in names
 
@@ -299,8 +322,10 @@ def _beside_axis(columns: Columns, measured: Mask) -> list[int]:
     names = {at: columns.names[at] for at in columns.plain if measured[at]}
     notation = columns.outline.head.notation
     axis = [at for at, name in names.items() if parse_text(name, notation)[0] == NUMBER]
-    if not axis and "x1" not in map(str.lower, names.values()):
+    if not axis:
         axis = [at for at, name in names.items() if rules.BAND.fullmatch(name)]
     if len(axis) < max(8, 0.75 * len(names)):
         return []
-    return [at for at in names if not axis[0] <= at <= axis[-1]]
+    stem = names[axis[0]].rstrip(digits) or None  # x99 belongs with x100
+    outside = [at for at in names if not axis[0] <= at <= axis[-1]]
+    return [at for at in outside if names[at].rstrip(digits) != stem]

@@ -54,7 +54,7 @@ _AXIS = (
 SAMPLE_ID = (  # best first
     _any(rf"(samples?|specimen){_ID}"),
     _any(rf"({_SPECIMEN}|lab|lims|request){_ID}", r"barcode|geo accession|file ?name"),
-    _any(r"ids?|name|identifier|key|uu?id|row ?names?|index level 0"),
+    _any(r"ids?|name|identifier|code|key|uu?id|row ?names?|index level 0"),
     _any(rf"(well|spectrum|run|reading|record|measurement|observation){_ID}", "well position"),
 )
 ROW_NUMBER = _any(r"|unnamed 0|index|row|no|nr|#")
@@ -62,11 +62,12 @@ FEATURE_ID = _any(
     r"(ensembl |entrez |hugo )?(gene|probe( ?set)?|protein( group)?|peptide|transcript|feature"
     rf"|metabolite|compound|analyte|lipid|otu|asv|taxon|clade|mirna|snp|cpg|variable|contig|pathway)"
     rf"s?{_ID}",
-    r"alignment id|gene family",
+    r"alignment id|gene family|hybridization ref",
     r"(gene |hugo )?symbol|id ref|target id|tracking id|ensembl( id)?|uniprot( id)?|biochemical",
     _AXIS,
 )
 AXIS = _any(rf"(.* )?({_AXIS}|rt|retention time)")
+MASS = _any(r"(row |average )?m ?z")
 SAMPLE_FIELD = _any(
     r"(class|label|target|group|condition|treatment|diagnosis|outcome|status|phenotype|genotype"
     r"|cohort|batch|plate|site|tissue|sex|gender|age|dose|rep(licate)?|visit|day|time( ?point)?"
@@ -139,10 +140,10 @@ FEATURE_LABEL = _any(
     r"ens[a-z]*[gtp]\d{6,}.*|.*_at|ilmn_\d+|cg\d{8}|rs\d+|[nx][mrp]_\d+.*|hmdb\d+|[a-z]{3}-mir-.*",
     r"[opq]\d[a-z\d]{3}\d([-;].*)?|at\dg\d{5}|fbgn\d+|[kd]__.*|m\d+t\d+|\d+(\.\d+)? ?(nm|cm-1)",
     r"[acgt]{50,}|y[a-p][lr]\d{3}[wc].*|wbgene\d+|go:\d{7}|chr\w+[:_]\d+.*",
-    r".*[a-z]{3}(ate|[cdlmnrst]ine|ose|ic acid)|[a-z]{2,4}[ (](o-|d)?\d\d:\d.*",  # chemicals
     r"glucose|lactate|urea|creatinine|albumin|cholesterol|sodium|potassium|calcium|bilirubin|alt"
     r"|ast|crp|alanine|glutamine|glutamate|citrate|pyruvate|tp53|brca\d|egfr|myc|gapdh|actb|kras",
 )
+CHEMICAL = _any(r".*[a-z]{3}(ate|[cdlmnrst]ine|ose|ic acid)|[a-z]{2,4}[ (](o-|d)?\d\d:\d.*")
 BAND = _any(r"(x|w|wl|nir|nm)?[ ._]?\d{3,5}(\.\d+)?[ ._]?(nm|cm-1)?")
 WELL = re.compile(r"([A-P])(0?[1-9]|1\d|2[0-4])")
 SYMBOL = re.compile(r"([A-Z][A-Za-z]{1,6})(\d[A-Za-z\d]{0,4})?(-\w+)?")

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from labkin.errors import InvalidInput
-from labkin.tables.cells import EMPTY, MALFORMED, MISSING, NUMBER, Kinds, Notation, parse_text
+from labkin.tables.cells import EMPTY, MALFORMED, MISSING, NUMBER, WORD, Kinds, Notation, parse_text
 from labkin.tables.sources import CHUNK, File
 from labkin.tables.table import Indices, Mask
 
@@ -24,6 +24,8 @@ Offsets = NDArray[np.int32]
 _QUOTE, _SPACE, _LF, _CR = b'" \n\r'
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_NAME = r"^[A-Za-z].*[0-9]"  # such as gene12, which no rule takes for anything but a word
+_MANY_TEXTS = 1000
 _PROBE_STEP = 97  # where every such cell is a number, all are tried as numbers first
 _MOST_PADDING = 32  # longer runs of spaces are left to the rules for single cells
 
@@ -185,10 +187,15 @@ class Block:
     def _singly(self, starts: Offsets, ends: Offsets, notation: Notation) -> tuple[Any, Any]:
         """Apply the rules for one cell, once for each distinct text."""
         encoded = _strings(self.data, starts, ends, ends > starts).dictionary_encode()
-        parsed = [parse_text(text, notation) for text in encoded.dictionary.to_pylist()]
-        codes = encoded.indices.fill_null(-1).to_numpy()[::2]
-        kinds, values = zip(*parsed, (EMPTY, np.nan), strict=True)
-        return np.array(kinds, np.uint8)[codes], np.array(values)[codes]
+        texts, codes = encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()[::2]
+        kinds, values = np.full(len(texts) + 1, WORD, np.uint8), np.full(len(texts) + 1, np.nan)
+        kinds[-1], unsure = EMPTY, np.arange(len(texts))
+        if len(texts) > _MANY_TEXTS and not notation.missing:
+            names = pc.match_substring_regex(texts, _NAME).to_numpy(zero_copy_only=False)
+            unsure = unsure[~names]
+        for at, text in zip(unsure.tolist(), texts.take(unsure).to_pylist(), strict=True):
+            kinds[at], values[at] = parse_text(text, notation)
+        return kinds[codes], values[codes]
 
 
 def _strings(data: bytes, starts: Offsets, ends: Offsets, wanted: Mask) -> Any:
