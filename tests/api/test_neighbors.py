@@ -255,6 +255,11 @@ def test_a_batch_answers_as_single_queries_do(server, http, name):
     ]
 
 
+def test_a_batch_that_gives_a_tables_values_beside_its_options_is_told_of_queries(http, name):
+    response = http.post("/neighbors/batch", json={"dataset": name, "values": Q.tolist()})
+    assert "`queries`" in refused(response, 422)
+
+
 def test_each_query_of_a_batch_omits_only_its_own_features(http, name):
     queries = [{NAMES[0]: 0.5}, {NAMES[1]: 0.5, NAMES[2]: 1}]
     reply = ok(

@@ -68,6 +68,18 @@ def test_only_a_merge_brings_new_features_by_default(server, http, name):
     assert (best["id"], best["distance"]) == ("B", 0)
 
 
+def test_zeros_that_were_missing_at_upload_stay_so_in_appends_and_queries(server, http):
+    name, table = uuid4().hex, {"values": [[0, 1, 2], [6, 5, 4], [8, 9, 7]]}
+    ok(http.post("/datasets", params={"name": name, "zeros": "missing"}, json=table))
+    assert server.neighbors(dataset=name, q=[0, 1, 2])["neighbors"][0]["distance"] == 0
+    for params, imputed in ({}, 1 / 3), ({"zeros": "value"}, 0):
+        batch = http.post("/neighbors/batch", params={"dataset": name} | params, json=table)
+        assert ok(batch)["results"][0]["imputed"] == imputed
+    ok(append(http, name, ["gap"], [[1, 0, 1]]))
+    ok(append(http, name, ["zero"], [[1, 0, 1]], zeros="value"))
+    assert list(stored(http, name).values())[3:] == [[1, None, 1], [1, 0, 1]]
+
+
 def test_a_differing_unit_is_refused(http, name):
     long = b"sample,analyte,value,unit\nD,x,1,mM\nD,z,2,kg\n"
     detail = refused(http.post(f"/datasets/{name}/samples", content=long), 422)

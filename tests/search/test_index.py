@@ -35,6 +35,15 @@ def test_a_frame_is_searched_by_its_names_and_metadata():
         assert np.array_equal(rows, order[order % 2 == 1][:10])
     assert index.search(frame.iloc[:3, 5::-1], k=1)[1].tolist() == [[0], [1], [2]]
     assert index.search(frame.iloc[7, 5::-1].astype(float), k=1)[1].tolist() == [7]
+    by_row = index.search(frame.iloc[0], exclude_same="site")[1]
+    assert np.array_equal(by_row, index.search(X[0], filter={"site": "y"})[1])
+
+
+def test_zeros_that_were_read_as_missing_are_missing_in_a_query():
+    text = b"id,a,b,c\nr,0,1,2\ns,6,5,4\nt,8,9,7\n"
+    index = labkin.Index(labkin.read_table(text, zeros="missing", samples_in="rows"))
+    for q in np.array([0.0, 1, 2]), {"a": 0, "b": 1, "c": 2}, [[0, 1, 2]]:
+        assert index.search(q, k=1)[0].item() == 0
 
 
 def test_a_selectors_mask_chooses_features_and_samples():

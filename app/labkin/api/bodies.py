@@ -125,7 +125,7 @@ async def many(request: Request, model: type[M]) -> AsyncIterator[tuple[Many, M]
     options = checked(ReadOptions, split(url, ReadOptions))
     async with files(request, options) as found:
         body = await run_in_threadpool(_listing, request.scope["call"], found.alone())
-        if body is None:
+        if body is None or ("values" in body and not body.keys() & model.model_fields):  # a table
             yield found.table, checked(model, own | url)
         else:
             listed = checked(Listed, split(body, Listed))
@@ -184,7 +184,7 @@ def _fingerprint(request: Request, data: bytes = b"") -> xxh3_128:
 
 
 def _listing(call: Call, upload: Upload) -> dict[str, Any] | None:
-    """The body, if it is a JSON object and not a table in JSON."""
+    """The body, if it is a JSON object."""
     source, settings = upload.source, call.server.settings
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
         if not _JSON_OBJECT.match(file.read(64)):
@@ -193,7 +193,7 @@ def _listing(call: Call, upload: Upload) -> dict[str, Any] | None:
             raise TooLarge(settings.past("max_body_bytes", "The JSON body is too long"))
         file.seek(0)
         body: dict[str, Any] = load_json(file.read(), settings.max_json_depth)
-    return None if "values" in body else body
+    return body
 
 
 def _vector(data: bytes) -> NDArray[Any]:

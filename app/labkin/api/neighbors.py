@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, Any, Self
 
@@ -11,13 +10,13 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field, model_validator
 
 from labkin.api import bodies
-from labkin.api.replies import OR_CSV, Formatted, Output, Read, Warned, as_csv, as_json
+from labkin.api.replies import OR_CSV, Format, Formatted, Output, Read, Warned, as_csv, as_json
 from labkin.api.routing import Caller, needs, new_router
 from labkin.errors import Conflict, Forbidden, NotFound
 from labkin.search.options import Direction, Metric
 from labkin.service.call import Call
 from labkin.service.neighbors import Searcher
-from labkin.service.queries import One, Search
+from labkin.service.queries import Many, One, Search
 from labkin.store.schema import Document
 from labkin.tables.table import Record
 
@@ -89,12 +88,6 @@ async def searcher_for(call: Call, search: Search) -> Searcher:
     return Searcher(call, search)
 
 
-async def run(call: Call, search: Search, work: Callable[[Searcher], Document]) -> Document:
-    """Do a short search on the event loop, and a long one on a thread."""
-    searcher = await searcher_for(call, search)
-    return work(searcher) if searcher.is_quick else await run_in_threadpool(work, searcher)
-
-
 @router.post(
     "/neighbors", response_model=Neighbors, responses=OR_CSV, openapi_extra=needs("read") | ALSO_NPY
 )
@@ -103,8 +96,10 @@ async def find_neighbors(call: Caller, body: NeighborsQuery) -> Response:
 
     The body is JSON, or `q` alone as `application/x-npy` with the rest in the URL.
     """
-    reply = await run(call, body, lambda searcher: searcher.one(body))
-    return _as_table(_ranked(reply), [reply]) if body.format == "csv" else as_json(reply)
+    searcher = await searcher_for(call, body)
+    if searcher.is_quick:
+        return _answer_one(searcher, body)
+    return await run_in_threadpool(_answer_one, searcher, body)
 
 
 @router.get("/neighbors", response_model=Neighbors, responses=OR_CSV)
@@ -122,8 +117,19 @@ async def get_neighbors(call: Caller, url: Annotated[NeighborsQuery, Query()]) -
 async def find_many_neighbors(call: Caller, request: Request) -> Response:
     """Many queries: `queries` in JSON, or a file in any upload format with the rest in the URL."""
     async with bodies.many(request, BatchQuery) as (queries, search):
-        reply = await run_in_threadpool((await searcher_for(call, search)).many, queries)
-    if search.format == "json":
+        searcher = await searcher_for(call, search)
+        return await run_in_threadpool(_answer_many, searcher, queries, search.format)
+
+
+def _answer_one(searcher: Searcher, query: NeighborsQuery) -> Response:
+    """Writing the reply is part of the work: a long table takes longer than its search."""
+    reply = searcher.one(query)
+    return _as_table(_ranked(reply), [reply]) if query.format == "csv" else as_json(reply)
+
+
+def _answer_many(searcher: Searcher, queries: Many, format: Format) -> Response:
+    reply = searcher.many(queries)
+    if format == "json":
         return as_json(reply)
     rows = [{"query": one["query"]} | row for one in reply["results"] for row in _ranked(one)]
     return _as_table(rows, [reply, *reply["results"]], "query")

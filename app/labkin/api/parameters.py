@@ -79,7 +79,8 @@ def _object(request: Request, name: str, text: str) -> Any:
 
 
 def _cause(model: type[BaseModel], error: Any) -> str:
-    name = ".".join(str(part) for part in error["loc"] if "[" not in str(part))[:200]
+    parts = map(str, error["loc"])  # a union adds the name of each type that it tried
+    name = ".".join(part for part in parts if "[" not in part and "constrained-" not in part)[:200]
     if error["type"] == "extra_forbidden" and len(error["loc"]) == 1:
         return unknown("parameter", name, model.model_fields).detail
     if error["type"] == "missing":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
@@ -41,7 +41,7 @@ class Index:
     def __init__(self, X: Any, space: Space | None = None) -> None:
         table = X if isinstance(X, Table) else as_table(X)
         space = space or AsUploaded(table)
-        self.features = Features(table.feature_names, space, table.annotations.get("unit", ()))
+        self.features = Features(table, space)
         values, self._base_refused = project(space, table)
         self._base_engine = Engine(values)
         self._base_gaps = has_gaps(table.values)
@@ -72,7 +72,9 @@ class Index:
             return (*found, answer.explanation(self.features)) if options.explain else found
         if sample is not None or metadata is not None:
             raise InvalidInput("`sample` and `metadata` go with one query, not with a batch.")
-        answers = self.answer_batch(self.features.match(as_table(q)), options, scope)
+        table = as_table(q)
+        table = replace(table, values=self.features.with_gaps(table.values))
+        answers = self.answer_batch(self.features.match(table), options, scope)
         distances = [answer.hits.distances for answer in answers]
         rows = [answer.hits.rows for answer in answers]
         ragged = len(set(map(len, rows))) > 1

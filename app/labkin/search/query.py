@@ -48,12 +48,13 @@ class Points(NamedTuple):
 
 
 class Features:
-    """A dataset's features, and the space that is searched over them."""
+    """A table's features, and the space that is searched over them."""
 
-    def __init__(self, names: list[str], space: Space, units: Sequence[Any] = ()) -> None:
-        self.names = names
+    def __init__(self, table: Table, space: Space) -> None:
+        self.names = table.feature_names
         self.space = space
-        self._units = units
+        self.zeros_missing = table.reading.get("zeros") == "missing"
+        self._units = table.annotations.get("unit", ())
 
     def searched_name(self, column: int) -> str:
         return self.names[int(self.space.columns[column])]
@@ -61,7 +62,12 @@ class Features:
     def is_point(self, q: Any) -> bool:
         """Whether `q` needs no reading and no filling, and lies in the searched space as it is."""
         whole = type(q) is np.ndarray and q.shape == (len(self.names),) and q.dtype.kind == "f"
-        return whole and type(self.space) is AsUploaded and bool(np.isfinite(q).all())
+        as_it_is = type(self.space) is AsUploaded and not self.zeros_missing
+        return whole and as_it_is and bool(np.isfinite(q).all())
+
+    def with_gaps(self, values: Floats) -> Floats:
+        """Where zero meant "not measured" in the stored samples, it does so in a query."""
+        return np.where(values == 0, np.nan, values) if self.zeros_missing else values
 
     def read(self, q: Any, metadata: Record | None = None, id: str = "q") -> Queries:
         """One query: values in the dataset's order or by name, as text or as Python objects."""
@@ -69,11 +75,13 @@ class Features:
             q = _split(q)
         elif not isinstance(q, np.ndarray) and hasattr(q, "__array__"):  # a data frame's row
             labelled = hasattr(q, "to_dict") and list(q.index) != list(range(len(q)))
-            q = q.to_dict() if labelled else np.asarray(q)
+            q, own = self._without_text(q.to_dict()) if labelled else (np.asarray(q), {})
+            metadata = own | (metadata or {})
         if isinstance(q, Mapping):
             names = [str(name) for name in q]
             row, limits = parse_row(list(q.values()), names)
-            return self.match(Table(row[None], [id], names, [metadata or {}], limits))
+            table = Table(self.with_gaps(row[None]), [id], names, [metadata or {}], limits)
+            return self.match(table)
         if not isinstance(q, list | tuple | np.ndarray) or getattr(q, "ndim", 1) != 1:
             raise InvalidInput("A query is one list of values, or an object of values by name.")
         self._check_length(len(q))
@@ -86,7 +94,7 @@ class Features:
                 raise InvalidInput(f"The query's value for {name!r} is infinite.")
         else:
             row, limits = parse_row(list(q), self.names)
-        return Queries(Table(row[None], [id], self.names, [metadata or {}], limits))
+        return Queries(Table(self.with_gaps(row[None]), [id], self.names, [metadata or {}], limits))
 
     def match(self, table: Table) -> Queries:
         """Many queries: by their features' names, or by position if they have none."""
@@ -136,6 +144,12 @@ class Features:
     @cached_property
     def _column_of(self) -> dict[str, int]:
         return {self.names[place]: column for column, place in enumerate(self.space.columns)}
+
+    def _without_text(self, row: dict[Any, Any]) -> tuple[dict[Any, Any], Record]:
+        """A data frame's row as its values and its metadata, which is text under other names."""
+        text = [name for name, cell in row.items() if isinstance(cell, str)]
+        metadata = {str(name): row.pop(name) for name in text if str(name) not in self.place_of}
+        return row, metadata
 
     def _searched(self, features: Sequence[str | int]) -> Indices:
         """The searched columns for some of the dataset's features."""

@@ -35,7 +35,9 @@ def append(
     """A merge gathers results as they arrive, so by default it alone may bring new features."""
     server = call.server
     unknown_features = new_features or ("add" if on_conflict == "merge" else "error")
-    known = server.indexes.snapshot(call.dataset(name)).features.place_of
+    dataset = call.dataset(name)
+    known = server.indexes.snapshot(dataset).features.place_of
+    upload = upload.joining(zeros_missing=dataset.reading.get("zeros") == "missing")
     with parsed(server, upload, known.keys()) as table:
 
         def plan(snapshot: Snapshot) -> Change:

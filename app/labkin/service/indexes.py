@@ -6,7 +6,7 @@ import threading
 import time
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from queue import Empty, SimpleQueue
 from typing import Literal
 from weakref import WeakValueDictionary
@@ -159,7 +159,8 @@ class Indexes:
         stack, base = snapshot.stack, self._bases.get(source)
         if base is None:
             space = pipeline or AsUploaded(stack.base, snapshot.features.fill)
-            base = self._bases.setdefault(source, Index(stack.base, space))
+            table = replace(stack.base, reading=snapshot.dataset.reading)
+            base = self._bases.setdefault(source, Index(table, space))
         metrics = earlier.metrics if earlier else set()
         return Loaded(snapshot, pipeline, metric, source, base, base.amended(stack), metrics)
 

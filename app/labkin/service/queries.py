@@ -96,7 +96,8 @@ Many = Listed | Upload
 def read_many(server: Server, features: Features, many: Many) -> Iterator[list[Queries]]:
     """The queries in order, in runs that give the same features."""
     if isinstance(many, Upload):
-        with parsed(server, many, features.place_of.keys()) as table:
+        upload = many.joining(zeros_missing=features.zeros_missing)
+        with parsed(server, upload, features.place_of.keys()) as table:
             _check_count(server, features, len(table.values))
             yield [features.match(table)]
         return

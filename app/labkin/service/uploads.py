@@ -30,6 +30,12 @@ class Upload:
     source: bytes | Path
     options: ReadOptions
 
+    def joining(self, *, zeros_missing: bool) -> "Upload":
+        """Unless told otherwise, zero means here what it meant when the dataset was made."""
+        if self.options.zeros or not zeros_missing:
+            return self
+        return replace(self, options=self.options.model_copy(update={"zeros": "missing"}))
+
 
 def read_limits(settings: Settings) -> ReadLimits:
     return ReadLimits(
