@@ -9,6 +9,10 @@ from sklearn.neighbors import NearestNeighbors
 K = 10
 SCIPY_NAMES = {"manhattan": "cityblock"}
 
+if faiss.SIMDConfig.get_level_name() == "AVX2":  # SimSIMD has no variable like FAISS_SIMD_LEVEL
+    for capability in ("skylake", "ice", "genoa", "sapphire", "turin"):
+        simsimd.disable_capability(capability)
+
 
 def peers(values, metric="euclidean", direction="nearest"):
     """Yield each peer's name and search. Whatever can be done before a query is not timed."""

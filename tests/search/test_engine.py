@@ -1,5 +1,6 @@
 """The engine against a brute force built on SciPy, through every stage."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
@@ -8,9 +9,10 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from labkin.errors import InvalidInput, TooLarge
-from labkin.search import components
+from labkin.search import components, stages
 from labkin.search.engine import Engine
 from labkin.search.options import Options
+from labkin.search.priorities import Moments
 from tests.shared import benchmark_set
 
 METRICS = [
@@ -36,6 +38,13 @@ def repeated(rng):
     return values
 
 
+def with_outliers(rng):
+    values = rng.normal(size=(700, 420)) * rng.lognormal(size=420)
+    values[[0, 9]] *= 1e3
+    values[5, 7], values[11] = 1e5, values[9]
+    return values
+
+
 TABLES = {
     "steep": lambda rng: steep(rng).astype(np.float32),
     "flat": lambda rng: rng.normal(size=(700, 420)) * rng.lognormal(size=420),
@@ -50,10 +59,17 @@ TABLES = {
     "outlier": lambda rng: np.vstack(
         [np.full(40, 1e7) * rng.normal(size=40), steep(rng, 2100, 40)]
     ),
+    "outliers": with_outliers,
     "one feature": lambda rng: rng.normal(size=(17000, 1)),
     "one sample": lambda rng: rng.normal(size=(1, 9)),
     "tiny": lambda rng: rng.normal(size=(20, 6)),
 }
+
+
+@pytest.fixture(autouse=True)
+def sweep_small_tables(monkeypatch):
+    """These tables are so small that the column stage would not repay its start."""
+    monkeypatch.setattr(stages, "_ORDERING", 0)
 
 
 @cache
@@ -142,7 +158,9 @@ def test_every_metric_and_direction_equals_brute_force(name):
                     assert check(engine, values, q, Options(direction=direction, **metric)).exact
 
 
-@pytest.mark.parametrize("name", ["steep", "flat", "short", "duplicates", "near 1e9", "tiny"])
+@pytest.mark.parametrize(
+    "name", ["steep", "flat", "short", "duplicates", "near 1e9", "outliers", "tiny"]
+)
 def test_options_combine(name):
     values, engine = prepared(name)
     (n, d), rng = values.shape, np.random.default_rng(2)
@@ -188,6 +206,7 @@ def test_options_combine(name):
         ("flat", {}, "columns", 0.2),
         ("flat", {"direction": "farthest"}, "columns", 0.2),
         ("flat near 1e9", {"dims": 30}, "columns", 0.03),
+        ("outliers", {}, "columns", 0.2),
         ("short", {"k": 2}, "rows", 0.5),
         ("short, uneven", {"k": 2}, "rows", 0.1),
     ],
@@ -214,7 +233,7 @@ def test_explain_gives_the_priorities_and_what_weighs_most():
     np.testing.assert_allclose(hits.explanation.contributions[1], expected)
 
 
-@pytest.mark.parametrize("name", ["steep", "flat", "short", "short, uneven", "ties"])
+@pytest.mark.parametrize("name", ["steep", "flat", "short", "short, uneven", "ties", "outliers"])
 @pytest.mark.parametrize("metric", ["euclidean", "correlation", "manhattan"])
 def test_batches_single_queries_and_plain_scans_agree_to_the_bit(name, metric):
     values, engine = prepared(name)
@@ -231,7 +250,7 @@ def test_batches_single_queries_and_plain_scans_agree_to_the_bit(name, metric):
                 np.testing.assert_array_equal(hits.distances, alone.distances)
 
 
-@pytest.mark.parametrize("name", ["steep", "flat", "duplicates"])
+@pytest.mark.parametrize("name", ["steep", "flat", "duplicates", "outliers"])
 def test_an_amended_engine_answers_as_a_fresh_one(name):
     values, base = prepared(name)
     rng = np.random.default_rng(5)
@@ -332,6 +351,46 @@ def test_a_filter_that_keeps_only_distant_samples():
     values, engine = prepared("steep")
     q = values[values[:, 0].argmin()].astype(np.float64)
     check(engine, values, q, Options(), allowed=values[:, 0] > 1)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_outliers_are_found_though_no_stage_holds_them(metric):
+    values, engine = prepared("outliers")
+    for direction in ("nearest", "farthest"):
+        check(engine, values, values[9] + 0.1, Options(direction=direction, **metric), exclude=[0])
+
+
+def test_thousands_of_tiny_differences_beside_a_large_one_still_count():
+    values, q = np.zeros((512, 8000)), np.zeros(8000)
+    values[256:, 0], q[0] = 255, 256.5
+    values[0, 1:] = 0.49 * 2.0**-16  # each under half of float32's step at the large difference
+    values[1:30, 1] = 0.9 * values[0].sum()
+    engine = Engine(values)
+    engine.prepare("manhattan")
+    assert check(engine, values, q, Options(1, "manhattan", "farthest")).rows == [0]
+
+
+def test_a_radius_among_near_ties_keeps_their_order():
+    values, engine = prepared("flat near 1e9")
+    q = -values[0]
+    for radius in np.sort(distances_to(values, q, Options()))[10::60]:
+        check(engine, values, q, Options(k=30, direction="farthest", radius=radius))
+
+
+def test_measuring_one_table_does_not_hold_up_another(monkeypatch):
+    both, measure = threading.Barrier(2, timeout=20), Moments.of
+
+    def measure_together(*arguments):
+        both.wait()
+        return measure(*arguments)
+
+    values = prepared("tiny")[0]
+    monkeypatch.setattr(Moments, "of", measure_together)
+    with ThreadPoolExecutor(2) as pool:
+        jobs = [
+            pool.submit(check, Engine(values), values, values[0], Options(dims=2)) for _ in "ab"
+        ]
+        assert [job.result().rows[0] for job in jobs] == [0, 0]
 
 
 def test_threads_search_while_another_prepares():

@@ -1,5 +1,6 @@
 import numba
 import pytest
+from numba.core.registry import cpu_target
 
 from labkin.search import jit
 
@@ -30,6 +31,12 @@ def test_a_kernel_is_cached_until_any_source_changes(tmp_path, monkeypatch):
     callee.write_text("two")
     assert not compiled().stats.cache_hits
     assert len(list((tmp_path / "cache" / "labkin").iterdir())) == 2
+
+
+def test_each_processor_has_its_own_folder(monkeypatch):
+    own, codegen = jit._cache_folder(), cpu_target.target_context.codegen()
+    monkeypatch.setattr(codegen, "magic_tuple", lambda: ("x86_64", "another", "+avx2"))
+    assert jit._cache_folder() != own
 
 
 def test_kernels_compile_where_no_cache_can_be_written(tmp_path):

@@ -17,7 +17,7 @@ def test_integer_dots_equal_a_matrix_product_without_overflow(extreme):
     weights = rng.integers(-32000, 32001, (2, SPAN), np.int16)
     if extreme:
         codes[:], weights[:] = [[-128], [127]], [[-32000], [32000]]
-    expected = weights.astype(float) @ codes.T
+    expected = codes @ weights.astype(float).T
     np.testing.assert_allclose(dots(codes, weights), expected.ravel(), rtol=1e-5)
 
 

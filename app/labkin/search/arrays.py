@@ -1,4 +1,4 @@
-"""The kinds of array that the search passes around, and how it cuts large ones up."""
+"""How the search lays out arrays, and how it cuts large ones up."""
 
 import math
 from collections.abc import Iterator
@@ -6,10 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-
-Floats = NDArray[np.floating[Any]]
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
 
 _BLOCK_CELLS = 1 << 16  # in float64, a block and its temporaries stay in cache
 

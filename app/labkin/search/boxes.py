@@ -11,11 +11,12 @@ from numba import boolean, float32, float64, int32, intp
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from labkin.search.arrays import Floats, Indices, Mask, aligned_zeros
+from labkin.search.arrays import aligned_zeros
 from labkin.search.frame import rest_norm
 from labkin.search.jit import array, kernel
 from labkin.search.picking import lowest
 from labkin.search.simd import LANES, at_most, larger, load, prefetch, spread, store
+from labkin.tables.table import Floats, Indices, Mask
 
 _GROUP = 8  # dimensions read before a block is looked at again
 

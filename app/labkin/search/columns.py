@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numba import float32, float64, int8, intp, types
 
-from labkin.search.arrays import Floats, Indices, aligned_zeros
+from labkin.search.arrays import aligned_zeros
 from labkin.search.distances import ABSOLUTES, LARGEST, PRODUCTS, SQUARES
 from labkin.search.driver import Search
 from labkin.search.frame import Codes, Grid, rounding, squared_norms
 from labkin.search.jit import array, inner, kernel
-from labkin.search.simd import LANES, larger, load, prefetch, store, with_sign
+from labkin.search.simd import LANES, larger, load, prefetch, spread, store, with_sign
+from labkin.tables.table import Floats, Indices
 
 _GROUP = 8  # columns streamed at once
 _AHEAD = 768  # bytes to fetch ahead in each
@@ -43,8 +44,11 @@ class ColumnCodes(NamedTuple):
 
     def sweep(
         self, search: Search, point: Floats, order: Indices, next_cost: float
-    ) -> tuple[Indices, Floats]:
-        """Read the searched columns in `order`; the next stage takes `next_cost` bytes a cell."""
+    ) -> tuple[tuple[Indices, Floats], int]:
+        """Read the searched columns in `order`; the next stage takes `next_cost` bytes a cell.
+
+        Returns the rows that are left with their bounds, and the number of unread columns.
+        """
         n, width = self.norms.shape[1], len(order)
         euclidean = search.distance.form == SQUARES or search.distance.angular
         form = PRODUCTS if euclidean and search.columns is None else search.distance.form
@@ -64,7 +68,7 @@ class ColumnCodes(NamedTuple):
                 or search.down_to_few(rows)
                 or len(rows) * width * next_cost <= 1.5 * least * n
             ):
-                return rows, bounds
+                return (rows, bounds), width - stop
             done, step = stop, max(least, int(0.5 * (width - stop) * len(rows) / n))
 
 
@@ -81,7 +85,8 @@ def _accumulate(
                 ahead, turn = ahead - length, _GROUP
             for j in range(group + turn, group + turn + _GROUP):
                 prefetch(codes, columns[np.uintp(j)] * length + ahead)
-            total, run = load(sums, at), range(np.uintp(group), np.uintp(group + _GROUP))
+            # A group is summed on its own: one rounding of `sums` a column could exceed the slack.
+            total, run = spread(0.0), range(np.uintp(group), np.uintp(group + _GROUP))
             if form == PRODUCTS:
                 for j in run:
                     total = total + load(codes, columns[j] * length + at) * factors[j]
@@ -94,7 +99,8 @@ def _accumulate(
                     gap = load(codes, columns[j] * length + at) * factors[j] - targets[j]
                     size = with_sign(gap, 1.0)
                     total = larger(total, size) if form == LARGEST else total + size
-            store(sums, at, total)
+            before = load(sums, at)
+            store(sums, at, larger(before, total) if form == LARGEST else before + total)
 
 
 @inner

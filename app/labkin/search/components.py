@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from labkin.errors import TooLarge
-from labkin.search.arrays import Floats, Indices, blocks
+from labkin.search.arrays import blocks
 from labkin.search.samples import Samples
+from labkin.tables.table import Floats, Indices
 
 MAX_COMPONENTS = 10_000  # the time to find them all grows as the cube of their number
 _NEGLIGIBLE = 1e-13  # of the largest eigenvalue: below it lies only the rounding of the product

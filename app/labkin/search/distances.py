@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labkin.search.arrays import Floats
 from labkin.search.options import Metric
+from labkin.tables.table import Floats
 
 # What the kernels add up. They have no form for other powers, or for the l largest terms.
 SQUARES, ABSOLUTES, LARGEST, COSINE, CORRELATION, PRODUCTS, NO_KERNEL = range(7)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from labkin.errors import InvalidInput
-from labkin.search.arrays import Floats, Indices, Mask, blocks
+from labkin.search.arrays import blocks
 from labkin.search.distances import LARGEST, NO_KERNEL, SAFE_HIGH, SQUARES, Distance, normalized
 from labkin.search.explanation import Explanation, Trace, weightiest
 from labkin.search.hits import Hits
@@ -14,8 +14,9 @@ from labkin.search.powers import screen
 from labkin.search.rescoring import rescore, settle
 from labkin.search.rows import NO_BOUNDS
 from labkin.search.samples import Samples
+from labkin.tables.table import Floats, Indices, Mask
 
-_ALL_COLUMNS, _ALL_ROWS = np.empty(0, np.intp), np.empty(0, np.bool_)
+_NO_INDICES, _ALL_ROWS, _NO_KEYS = np.empty(0, np.intp), np.empty(0, np.bool_), np.empty(0)
 
 
 class Search:
@@ -45,7 +46,10 @@ class Search:
         self.n_undefined = 0
         self.priorities: Floats | None = None  # of `columns`, if they were chosen by priority
         # With a larger k, finding a threshold costs as much as it saves.
-        self.selective = 8 * self.k <= max(len(samples.base), 512)
+        self.selective = 8 * self.k <= max(n := len(samples.base), 512)
+        self.strays = _NO_INDICES  # allowed rows that no stage holds
+        # Stage after stage picks much the same promising rows; their keys are kept if that pays.
+        self._known = np.zeros(n) if self.k * len(q) > n else _NO_KEYS
 
     def candidates(self) -> Indices:
         """The allowed rows of the base."""
@@ -57,11 +61,15 @@ class Search:
         n = len(self.samples.base)
         return int(np.count_nonzero(self.allowed[:n])) if len(self.allowed) else n
 
-    def hide_undefined(self, rows: Indices) -> None:
-        """Leave out and count these rows, which have no distance."""
+    def set_aside(self, rows: Indices) -> None:
+        """Hide these rows from the stages: they have no angle, or lie too far out for the codes."""
         self.allowed = self.allowed.copy() if len(self.allowed) else np.ones(len(self.samples), "?")
-        self.n_undefined += int(self.allowed[rows[self._included(rows)]].sum())
+        rows = rows[self.allowed[rows]]
         self.allowed[rows] = False
+        if self.distance.angular:
+            self.n_undefined += len(rows[self._included(rows)])
+        else:
+            self.strays = rows
 
     def tighten(self, rows: Indices, bounds: Floats) -> tuple[Indices, Floats]:
         """Score the most promising rows, and drop those whose bound is worse than the result."""
@@ -84,7 +92,7 @@ class Search:
         """The answer, from the tail and these rows of the base; without any, by a plain scan."""
         rows, bounds = bounded or (self.candidates(), NO_BOUNDS)
         base, tail = self.samples.base, self.samples.tail
-        appended = np.arange(len(tail)) if len(tail) else _ALL_COLUMNS
+        appended = np.arange(len(tail)) if len(tail) else _NO_INDICES
         if self.distance.form == NO_KERNEL:
             self.note("exact", len(self.q), len(rows) * len(self.q) * base.itemsize, self.k)
             if self.columns is None and (self.sign > 0 or self.options.radius is None):
@@ -95,6 +103,9 @@ class Search:
             rows = rows[self._included(rows)]
             return self._ranked(self.measure(rows), rows)
         rows, _, keys = self._rescore(base, self.allowed, rows, bounds, True)
+        if len(self.strays):
+            more = self._rescore(base, _ALL_ROWS, self.strays, NO_BOUNDS, True)
+            rows, keys = np.append(rows, more[0]), np.append(keys, more[2])
         if len(tail):
             more = self._rescore(tail, self.allowed[len(base) :], appended, NO_BOUNDS, True)
             rows, keys = np.append(rows, more[0] + len(base)), np.append(keys, more[2])
@@ -121,10 +132,11 @@ class Search:
     def _rescore(
         self, values: Floats, allowed: Mask, rows: Indices, bounds: Floats, final: bool
     ) -> tuple[Indices, Floats, Floats]:
-        columns = _ALL_COLUMNS if self.columns is None else self.columns
-        n_seeds = 2 * self.k if final or self.selective else 0
+        columns = _NO_INDICES if self.columns is None else self.columns
+        known = self._known if values is self.samples.base else _NO_KEYS
+        n_seeds = self.k + min(self.k, 16 + self.k // 4) if final or self.selective else 0
         rows, bounds, keys, self.limit, n_scored = rescore(
-            values, self.target, columns, allowed, self.distance.form, self.sign, self.k,
+            values, known, self.target, columns, allowed, self.distance.form, self.sign, self.k,
             self.ceiling, rows, bounds, self.scale, self.limit, n_seeds, final,
         )  # fmt: skip
         if self.trace:
@@ -141,8 +153,10 @@ class Search:
         if form != LARGEST or distances.max() > SAFE_HIGH:  # a maximum has no rounding
             defined, fast = self.measure(rows[doubtful]), distances[doubtful]
             if (radius := self.options.radius) is not None:
-                # A distance that one answer reported is within that radius in the next.
-                defined[(fast == radius) & np.isclose(defined, radius, 1e-6, 0)] = radius
+                # A distance that one answer reported is within that radius in the next. Near-ties
+                # were reported by the definition, so they need no help.
+                alone = np.isclose(fast, radius, (len(self.q) + 8) * 4e-16, 0).sum() == 1
+                defined[alone & (fast == radius) & np.isclose(defined, radius, 1e-6, 0)] = radius
             distances[doubtful] = defined
         return self._ranked(distances, rows)
 

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from labkin.errors import InvalidInput
-from labkin.search.arrays import Floats, Indices, Mask
 from labkin.search.components import Rotation
 from labkin.search.costs import predicted_seconds
 from labkin.search.distances import NO_KERNEL, Distance
@@ -23,6 +22,7 @@ from labkin.search.priorities import Moments, highest
 from labkin.search.samples import Samples
 from labkin.search.shelf import Shelf, family
 from labkin.search.stand_in import narrow_by_stand_in
+from labkin.tables.table import Floats, Indices, Mask
 
 __all__ = ["Engine", "Hits", "family", "warm"]
 
@@ -233,9 +233,9 @@ class Engine:
 
     def _known_moments(self) -> Moments | None:
         stages = self._shelf.ready.get(family("euclidean"))
-        if stages and not self._samples.amended:
+        if stages and not (self._samples.amended or len(stages.aside)):
             return stages.moments
-        return vars(self._samples).get("moments")
+        return self._samples.known_moments
 
     def _query(self, q: Floats) -> Floats:
         if len(q) != self._samples.width:  # kernels check no bounds

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labkin.search.arrays import Floats, Indices
 from labkin.search.options import Basis
 from labkin.search.priorities import highest
+from labkin.tables.table import Floats, Indices
 
 SHOWN = 10  # priorities, and dimensions for each neighbour
 

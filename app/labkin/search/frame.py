@@ -1,16 +1,15 @@
 """The coordinates that all stages work in: centred, scaled to about 1, in float32."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numba import float64
 from numpy.typing import NDArray
 
-from labkin.search.arrays import Floats, blocks
 from labkin.search.distances import SQUARES, normalized
 from labkin.search.jit import array, difference, inner, kernel
 from labkin.search.priorities import Moments
+from labkin.tables.table import Floats
 
 Codes = NDArray[np.int8]
 
@@ -44,13 +43,6 @@ def viewed(block: Floats, form: int) -> Floats:
     rows = normalized(block, form)
     rows[np.isnan(rows[:, 0])] = 0
     return rows
-
-
-def moments_of(values: Floats, form: int) -> Moments:
-    def read() -> Iterator[Floats]:
-        return (viewed(values[block], form) for block in blocks(*values.shape))
-
-    return Moments.of(read, values.shape[1])
 
 
 def placed(block: Floats, moments: Moments) -> Floats:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labkin.search.arrays import Floats, Indices, Mask
 from labkin.search.explanation import Explanation
+from labkin.tables.table import Floats, Indices, Mask
 
 
 class Hits(NamedTuple):

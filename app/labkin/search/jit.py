@@ -1,4 +1,4 @@
-"""Compiles the kernels, once for each version of their sources."""
+"""Compiles the kernels, once for each version of their sources and each processor."""
 
 import os
 import threading
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.registry import cpu_target
 from xxhash import xxh3_64_hexdigest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -66,11 +67,16 @@ def warm() -> None:
 
 
 def _cache_folder() -> Path | None:
-    """Numba's own cache misses an edit to a callee, so the folder is named after all sources."""
-    sources = b"".join(path.read_bytes() for path in _sources())
+    """Named after all sources and the processor.
+
+    Numba's own cache misses an edit to a callee, and where two processors compile into one folder
+    at once, it can file one's code under the other's name.
+    """
+    processor = repr(cpu_target.target_context.codegen().magic_tuple()).encode()
+    identity = processor + b"".join(path.read_bytes() for path in _sources())
     try:
         root = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        folder = Path(root) / "labkin" / f"kernels-{xxh3_64_hexdigest(sources)}"
+        folder = Path(root) / "labkin" / f"kernels-{xxh3_64_hexdigest(identity)}"
         folder.mkdir(parents=True, exist_ok=True)
     except (OSError, RuntimeError):
         return None

@@ -3,9 +3,9 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from labkin.search.arrays import Floats, Indices, Mask
 from labkin.search.jit import inner
 from labkin.search.simd import LANES, at_most, load
+from labkin.tables.table import Floats, Indices, Mask
 
 
 @inner
@@ -14,8 +14,7 @@ def replace_worst(heap: Floats, items: Indices, size: int, key: float, item: int
     at = 0
     while 2 * at + 1 < size:
         child = 2 * at + 1
-        if child + 1 < size and heap[child + 1] > heap[child]:
-            child += 1
+        child += heap[min(child + 1, size - 1)] > heap[child]  # a branch would be mispredicted
         if heap[child] <= key:
             break
         heap[at], items[at] = heap[child], items[child]

@@ -7,9 +7,9 @@ s * min(1, l / c) and at most s + (l - c) * t. Both are tight where t is the l-t
 import numpy as np
 from numba import float32, float64, intp
 
-from labkin.search.arrays import Floats, Indices
 from labkin.search.distances import Distance
 from labkin.search.jit import array, inner, kernel
+from labkin.tables.table import Floats, Indices
 
 _PROBES = 32  # samples that set the scale and the cut
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labkin.search.arrays import Floats, Indices
 from labkin.search.distances import power_of_two
+from labkin.tables.table import Floats, Indices
 
 
 class Moments(NamedTuple):

@@ -7,7 +7,6 @@ so that lower is always better. A stage's bound is a key that the sample cannot 
 import numpy as np
 from numba import boolean, float32, float64, intp
 
-from labkin.search.arrays import Floats, Indices, Mask
 from labkin.search.distances import (
     ABSOLUTES,
     CORRELATION,
@@ -20,10 +19,13 @@ from labkin.search.distances import (
 from labkin.search.jit import array, difference, inner, kernel
 from labkin.search.picking import lowest, replace_worst, strike, within
 from labkin.search.simd import prefetch
+from labkin.tables.table import Floats, Indices, Mask
 
-Query = tuple[Floats, Floats, Indices, int, float, float, float]
-Best = tuple[Floats, Indices, Floats]  # a heap of the k best keys, their positions, a spare row
+Query = tuple[Floats, Floats, Floats, Indices, int, float, float, float]
+Queue = tuple[Indices, Indices, Floats, Floats]  # turns, rows, unsigned keys and gathered columns
+Best = tuple[Floats, Indices, Queue]  # a heap of the k best keys, its unused items, rows to score
 
+_TOGETHER = 4
 _SMALL_ANGLE = 1e-6  # under this key, 2 - 2 cos has lost too many digits to be reported
 
 
@@ -35,20 +37,29 @@ def _widened(key: float, form: int, width: int) -> float:
 
 
 @inner
-def _gaps(row: Floats, q: Floats, form: int) -> float:
-    total = 0.0
-    if form == SQUARES:
-        for j in range(len(q)):
-            total += (row[j] - q[j]) * (row[j] - q[j])
-    elif form == ABSOLUTES:
-        for j in range(len(q)):
-            total += abs(row[j] - q[j])
-    else:
-        bits = np.int64(0)  # sizes order as their bits do, and an integer maximum vectorises
-        for j in range(len(q)):
-            bits = max(bits, np.float64(abs(row[j] - q[j])).view(np.int64))
-        total = np.int64(bits).view(np.float64)
-    return total
+def _term(gap: float, form: int) -> float:
+    return gap * gap if form == SQUARES else abs(gap)
+
+
+@inner
+def _sums(values: Floats, rows: Indices, q: Floats, form: int) -> tuple[float, ...]:
+    """Four rows at once: memory serves four streams faster than one, and `q` is read once."""
+    a, b, c, d = values[rows[0]], values[rows[1]], values[rows[2]], values[rows[3]]
+    first = second = third = fourth = 0.0
+    for j in range(len(q)):
+        first += _term(difference(a[j], q[j]), form)
+        second += _term(difference(b[j], q[j]), form)
+        third += _term(difference(c[j], q[j]), form)
+        fourth += _term(difference(d[j], q[j]), form)
+    return first, second, third, fourth
+
+
+@inner
+def _largest_gap(row: Floats, q: Floats) -> float:
+    bits = np.int64(0)  # sizes order as their bits do, and an integer maximum vectorises
+    for j in range(len(q)):
+        bits = max(bits, np.float64(abs(row[j] - q[j])).view(np.int64))
+    return float(np.int64(bits).view(np.float64))
 
 
 @inner
@@ -69,10 +80,27 @@ def _squared_chord(row: Floats, unit_q: Floats, centered: bool) -> float:
 
 
 @inner
-def _size(row: Floats, q: Floats, form: int) -> float:
-    if form >= COSINE:
-        return _squared_chord(row, q, form == CORRELATION)
-    return min(_gaps(row, q, form), 1e308 if form == LARGEST else SAFE_HIGH)
+def _measure(query: Query, count: int, queue: Queue) -> None:
+    """Give the first `count` rows of the queue their unsigned keys."""
+    values, _, q, columns, form = query[:5]
+    _, rows, sizes, gathered = queue
+    if len(columns):
+        for slot in range(count):
+            row, rows[slot] = values[rows[slot]], slot
+            for j in range(len(q)):
+                gathered[slot, j] = row[columns[j]]
+        values = gathered
+    for slot in range(count, _TOGETHER):
+        rows[slot] = rows[0]
+    if form <= ABSOLUTES:
+        for slot, total in enumerate(_sums(values, rows, q, form)):
+            sizes[slot] = min(total, SAFE_HIGH)
+        return
+    for slot in range(count):
+        if form == LARGEST:
+            sizes[slot] = min(_largest_gap(values[rows[slot]], q), 1e308)
+        else:
+            sizes[slot] = _squared_chord(values[rows[slot]], q, form == CORRELATION)
 
 
 @inner
@@ -87,29 +115,42 @@ def _fetch(values: Floats, row: int, columns: Indices) -> None:
 
 
 @inner
+def _offer(query: Query, size: float, best: Best) -> float:
+    """Put a row among the best if it belongs. Returns its key, or infinity past the radius."""
+    _, _, q, _, form, sign, ceiling, _ = query
+    heap, owners, _ = best
+    if size > _widened(ceiling, form, len(q)):
+        return np.inf
+    if sign * size < heap[0] and _widened(size, form, len(q)) < ceiling:
+        replace_worst(heap, owners, len(heap), sign * size, 0)
+    return sign * size
+
+
+@inner
 def _score(
     query: Query, rows: Indices, bounds: Floats, picked: Indices, keys: Floats, best: Best
 ) -> int:
     """Give each `picked` position its key, or infinity if it cannot win. Returns the rows read."""
-    values, q, columns, form, sign, ceiling, scale = query
-    heap, owners, gathered = best
-    n_read = 0
+    values, known, q, columns, form, _, _, scale = query
+    heap, _, queue = best
+    turns, waiting, sizes, _ = queue
+    n_read = count = 0
     for turn, i in enumerate(picked):
-        keys[turn] = np.inf
         if i < 0 or (len(bounds) and bounds[i] * scale > _widened(heap[0], form, len(q))):
-            continue
-        _fetch(values, rows[max(picked[min(turn + 1, len(picked) - 1)], 0)], columns)
-        row = values[rows[i]]
-        if len(columns):
-            for j in range(len(q)):
-                gathered[j] = row[columns[j]]
-            row = gathered
-        size = _size(row, q, form)
-        n_read += 1
-        if not size > _widened(ceiling, form, len(q)):
-            keys[turn] = sign * size
-            if sign * size < heap[0] and _widened(size, form, len(q)) < ceiling:
-                replace_worst(heap, owners, len(heap), sign * size, i)
+            keys[turn] = np.inf
+        elif len(known) and known[rows[i]]:
+            keys[turn] = _offer(query, known[rows[i]], best)
+        else:
+            _fetch(values, rows[i], columns)
+            turns[count], waiting[count] = turn, rows[i]
+            count += 1
+        if count == _TOGETHER or (count and turn == len(picked) - 1):
+            _measure(query, count, queue)
+            for slot in range(count):
+                keys[turns[slot]] = _offer(query, sizes[slot], best)
+                if len(known):
+                    known[rows[picked[turns[slot]]]] = sizes[slot]
+            n_read, count = n_read + count, 0
     return n_read
 
 
@@ -117,9 +158,10 @@ _QUERY = array(float64), array(intp), array(boolean), intp, float64, intp, float
 _CANDIDATES = array(intp), array(float32), float64, float64, intp, boolean
 
 
-@kernel(*((array(dtype, 2), *_QUERY, *_CANDIDATES) for dtype in (float32, float64)))
+@kernel(*((array(dtype, 2), float64[::1], *_QUERY, *_CANDIDATES) for dtype in (float32, float64)))
 def rescore(
     values: Floats,
+    known: Floats,
     q: Floats,
     columns: Indices,
     allowed: Mask,
@@ -139,13 +181,14 @@ def rescore(
     Returns the rows that can still win, their bounds, their keys, the limit and the rows read.
     Only if `final` are all of them scored, and keys given in place of bounds; a NaN key is left to
     the caller. Bounds times `scale` are keys. `ceiling` is the radius, as an unsigned key.
-    Empty `columns`, `allowed` or `bounds` mean that there are none.
+    `known` keeps each row's unsigned key between calls, and is 0 until then.
+    Empty `known`, `columns`, `allowed` or `bounds` mean that there are none.
     """
-    query, heap = (
-        (values, q, columns, form, sign, ceiling, scale),
-        np.full(min(k, len(rows) + 1), limit),
-    )
-    best = heap, np.empty(len(heap), np.intp), np.empty(len(columns), values.dtype)
+    query = values, known, q, columns, form, sign, ceiling, scale
+    heap = np.full(min(k, len(rows) + 1), limit)
+    turns, waiting = np.empty((2, _TOGETHER), np.intp)
+    queue = turns, waiting, np.empty(_TOGETHER), np.empty((_TOGETHER, len(columns)), values.dtype)
+    best = heap, np.empty(len(heap), np.intp), queue
     n_seeds = min(n_seeds, len(bounds))
     picked, keys = np.empty(n_seeds + len(rows), np.intp), np.empty(n_seeds + len(rows), np.float64)
     seeds, rest = picked[:n_seeds], picked[n_seeds:]

@@ -10,10 +10,11 @@ import numpy as np
 from numba import float32, float64, int8, intp
 from numpy.typing import NDArray
 
-from labkin.search.arrays import Floats, Indices, aligned_zeros
+from labkin.search.arrays import aligned_zeros
 from labkin.search.frame import Codes, Grid, rest_norm, squared_norms
 from labkin.search.jit import array, inner, kernel
 from labkin.search.simd import SPAN, integer_dots, prefetch
+from labkin.tables.table import Floats, Indices
 
 NO_BOUNDS = np.empty(0, np.float32)
 _SQUARES, _BEFORE, _MISSED, _AFTER = range(4)
@@ -92,7 +93,7 @@ def _multiply(codes: Codes, rows: Indices, weights: NDArray[np.int16], dots: Flo
                 four = w, w + width, w + 2 * width, w + 3 * width
                 tile = integer_dots(codes, starts, weights, four, count)
                 for cell in range(16):
-                    dots[query + cell // 4, i + cell % 4] += tile[cell]
+                    dots[query + cell % 4, i + cell // 4] += tile[cell]
 
 
 _STAGE = array(int8, 2), array(float32), array(float32), array(float32, 2), intp

@@ -1,23 +1,25 @@
 """The rows that an engine searches: its base values, then any that were appended since."""
 
+import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from labkin.search.arrays import Floats, Indices, Mask, blocks
+from labkin.search.arrays import blocks
 from labkin.search.priorities import Moments
+from labkin.tables.table import Floats, Indices, Mask
 
 
-@dataclass(frozen=True, eq=False)
 class Samples:
     """`live` hides deleted rows, and `order` decides ties; both cover the base and the tail."""
 
-    base: Floats
-    tail: Floats
-    live: Mask | None = None
-    order: Indices | None = None
+    def __init__(
+        self, base: Floats, tail: Floats, live: Mask | None = None, order: Indices | None = None
+    ) -> None:
+        self.base, self.tail, self.live, self.order = base, tail, live, order
+        self.base_rows = np.arange(len(base))
+        self.known_moments: Moments | None = None
+        self._measuring = threading.Lock()  # cached_property's would hold up every other table
 
     def __len__(self) -> int:
         return len(self.base) + len(self.tail)
@@ -43,19 +45,17 @@ class Samples:
     def ranks(self, rows: Indices) -> Indices:
         return rows if self.order is None else self.order[rows]
 
-    @cached_property
-    def base_rows(self) -> Indices:
-        return np.arange(len(self.base))
-
-    @cached_property
+    @property
     def live_rows(self) -> Indices:
         """In the order that a fresh table would have, so that sums over them agree to the bit."""
         rows = np.arange(len(self)) if self.live is None else np.flatnonzero(self.live)
         return rows[np.argsort(self.ranks(rows), kind="stable")]
 
-    @cached_property
+    @property
     def moments(self) -> Moments:
-        return Moments.of(self._live_blocks, self.width)
+        with self._measuring:
+            self.known_moments = self.known_moments or Moments.of(self._live_blocks, self.width)
+            return self.known_moments
 
     def _live_blocks(self) -> Iterator[Floats]:
         rows = self.live_rows

@@ -12,7 +12,6 @@ from xxhash import xxh3_64
 
 from labkin import arrayfile
 from labkin.errors import Damaged
-from labkin.search.arrays import Floats
 from labkin.search.boxes import Boxes
 from labkin.search.building import build
 from labkin.search.columns import ColumnCodes
@@ -22,8 +21,9 @@ from labkin.search.options import Metric
 from labkin.search.priorities import Moments
 from labkin.search.rows import RowCodes
 from labkin.search.stages import Stages
+from labkin.tables.table import Floats
 
-_VERSION = 2  # raise it whenever a stage's arrays change their meaning
+_VERSION = 3  # raise it whenever a stage's arrays change their meaning
 _FORMS = {"minkowski": SQUARES, "cosine": COSINE, "correlation": CORRELATION}
 _PARTS: dict[str, Any] = {
     part.__name__: part for part in (Stages, Moments, ColumnCodes, RowCodes, Head, Boxes)

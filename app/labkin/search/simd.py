@@ -4,6 +4,7 @@
 a C-ordered array, and are not checked.
 """
 
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +17,8 @@ from numba.extending import intrinsic, models, overload, register_model
 LANES = 64
 SPAN = 4096  # columns whose int8 * int16 products cannot overflow a lane of `integer_dots`
 
-_I8, _I16, _I32, _F32 = ir.IntType(8), ir.IntType(16), ir.IntType(32), ir.FloatType()
+_I8, _I16, _I32, _I64 = map(ir.IntType, (8, 16, 32, 64))
+_F32 = ir.FloatType()
 _VECTOR = ir.VectorType(_F32, LANES)
 _LanesType = type("_LanesType", (types.Type,), {})
 register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
@@ -97,7 +99,10 @@ def at_most(typer: Any, lanes: Any, limit: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         flags = builder.fcmp_ordered("<=", args[0], _lanes(context, builder, limit, args[1]))
-        return builder.bitcast(flags, ir.IntType(LANES))
+        # In halves, or AVX2 moves the 64 flags between branches one at a time.
+        halves = (_pick(builder, flags, range(at, at + 32)) for at in (0, 32))
+        low, high = (builder.zext(builder.bitcast(half, _I32), _I64) for half in halves)
+        return builder.or_(low, builder.shl(high, _I64(32)))
 
     return types.int64(lanes, limit), emit
 
@@ -131,31 +136,34 @@ with_sign = _lanewise(lambda builder, a, b: _call(builder, "llvm.copysign.v64f32
 
 @_intrinsic
 def integer_dots(typer: Any, codes: Any, rows: Any, weights: Any, queries: Any, count: Any) -> Any:
-    """Dot products of `count` int8 codes and int16 weights, from each pair of given offsets.
+    """Dot products of `count` int8 codes and int16 weights, for each of `rows` by `queries`.
 
-    `count` is a multiple of 32, at most SPAN. Adding neighbouring products first is the pattern
-    that LLVM turns into one multiply-add instruction.
+    Both hold offsets. `count` is a multiple of 32, at most SPAN. Adding neighbouring products
+    first is the pattern that LLVM turns into one multiply-add instruction.
     """
     result = types.UniTuple(types.float32, len(rows) * len(queries))
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        width = 32 if "+avx512bw" in context.codegen().magic_tuple()[2] else 16
+        # Without AVX-512 there are 16 registers, and more than 8 sums at once would spill.
+        width, at_once = (32, 16) if "+avx512bw" in context.codegen().magic_tuple()[2] else (16, 8)
         wide, narrow = ir.VectorType(_I32, width), ir.VectorType(_I32, width // 2)
         sums = [cgutils.alloca_once_value(builder, narrow(None)) for _ in range(len(result))]
+        lefts, rights = (cgutils.unpack_tuple(builder, args[at]) for at in (1, 3))
+        tasks = [*zip(sums, itertools.product(lefts, rights), strict=True)]
 
-        def widened(kind: Any, array: Any, offsets: Any, column: Any, element: Any) -> list[Any]:
-            starts = [builder.add(at, column) for at in cgutils.unpack_tuple(builder, offsets)]
-            addresses = [_address(context, builder, kind, array, start) for start in starts]
-            return [builder.sext(_read(builder, at, width, element), wide) for at in addresses]
+        def widened(kind: Any, array: Any, offset: Any, element: Any) -> Any:
+            address = _address(context, builder, kind, array, offset)
+            return builder.sext(_read(builder, address, width, element), wide)
 
         zero, step = args[4].type(0), args[4].type(width)
-        with cgutils.for_range_slice(builder, zero, args[4], step) as (column, _):
-            left = widened(codes, args[0], args[1], column, _I8)
-            right = widened(weights, args[2], args[3], column, _I16)
-            products = [builder.mul(a, b) for b in right for a in left]
-            for total, product in zip(sums, products, strict=True):
-                pairs = builder.add(*(_pick(builder, product, range(i, width, 2)) for i in (0, 1)))
-                builder.store(builder.add(builder.load(total), pairs), total)
+        for first in range(0, len(tasks), at_once):
+            with cgutils.for_range_slice(builder, zero, args[4], step) as (column, _):
+                for total, (left, right) in tasks[first : first + at_once]:
+                    code = widened(codes, args[0], builder.add(left, column), _I8)
+                    weight = widened(weights, args[2], builder.add(right, column), _I16)
+                    product = builder.mul(code, weight)
+                    even, odd = (_pick(builder, product, range(i, width, 2)) for i in (0, 1))
+                    builder.store(builder.add(builder.load(total), builder.add(even, odd)), total)
         name, floats = f"llvm.vector.reduce.fadd.v{width // 2}f32", ir.VectorType(_F32, width // 2)
         totals = [builder.sitofp(builder.load(total), floats) for total in sums]
         dots = [_call(builder, name, _F32, _F32(-0.0), v, fastmath=["reassoc"]) for v in totals]

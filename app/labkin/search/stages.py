@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labkin.search.arrays import Floats, Indices
 from labkin.search.columns import ColumnCodes
 from labkin.search.driver import Search
 from labkin.search.frame import place, rounding
 from labkin.search.head import Head
 from labkin.search.priorities import Moments
 from labkin.search.rows import NO_BOUNDS, RowCodes, row_bounds
+from labkin.tables.table import Floats, Indices
 
 MIN_SWEPT = 512  # shorter columns cost more to put in order than to read
+_ORDERING = 1500  # the cost in bytes of giving a column its turn; starting costs as much as 2,500
 _FARTHEST_QUERY = 1e24  # squared units; beyond it float32 bounds could overflow
 
 Bounded = tuple[Indices, Floats]
@@ -22,8 +23,8 @@ Bounded = tuple[Indices, Floats]
 class Stages(NamedTuple):
     """A table has a head or, if its spectrum is too flat for one, row codes."""
 
-    moments: Moments
-    undefined: Indices  # samples that have no direction
+    moments: Moments  # with a typical sample in place of each outlier
+    aside: Indices  # samples that no stage holds: outliers, or for angles those with no direction
     columns: ColumnCodes
     rows: RowCodes | None
     leading: Indices | None  # the features that `rows` holds, if not all
@@ -47,11 +48,11 @@ class Stages(NamedTuple):
         next_cost = 1.2 if coded else 1.2 * search.samples.base.itemsize
         if columns is not None:  # scattered cells cost a cache line each
             next_cost = min(64, next_cost * search.samples.width / len(columns))
-        n = len(search.samples.base)
-        bounded = None
-        if chosen_order or (n >= MIN_SWEPT and search.count_candidates() * next_cost > 0.7 * n):
-            bounded = self._sweep(search, point, next_cost)
-        if coded is None or (bounded and search.down_to_few(bounded[0])):
+        n, bounded, unread = len(search.samples.base), None, len(point)
+        sweep_cost = 0.7 * n + _ORDERING * (1 + 2500 / len(point))  # bytes for each column
+        if chosen_order or (n >= MIN_SWEPT and search.count_candidates() * next_cost > sweep_cost):
+            bounded, unread = self._sweep(search, point, next_cost)
+        if coded is None or (bounded and (not unread or search.down_to_few(bounded[0]))):
             return bounded
         rows = bounded[0] if bounded else search.candidates()
         return rows, self._bound_rows(coded, search, point[None], np.array([squares]), rows)[0]
@@ -71,8 +72,8 @@ class Stages(NamedTuple):
 
     def _enter(self, search: Search) -> tuple[Floats, float]:
         mean, unit = self.moments.mean, self.moments.unit
-        if len(self.undefined):
-            search.hide_undefined(self.undefined)
+        if len(self.aside):
+            search.set_aside(self.aside)
         search.scale = unit * unit if search.distance.p == 2 else unit
         return place(search.target, mean if search.columns is None else mean[search.columns], unit)
 
@@ -86,7 +87,7 @@ class Stages(NamedTuple):
         bounds = row_bounds(*coded, points, squares, search.sign, slack, rows, NO_BOUNDS)
         return bounds[: len(points), : len(rows)]
 
-    def _sweep(self, search: Search, point: Floats, next_cost: float) -> Bounded:
+    def _sweep(self, search: Search, point: Floats, next_cost: float) -> tuple[Bounded, int]:
         priorities = search.priorities
         if priorities is None:
             priorities = self.moments.priorities(search.target, search.options.c, search.columns)

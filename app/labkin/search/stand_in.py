@@ -37,4 +37,4 @@ def narrow_by_stand_in(stages: Stages, search: Search) -> Bounded | None:
         return None
     ball = stand_in(replace(options, k=len(samples), radius=radius))
     bounded = stages.narrow(ball)
-    return bounded and (ball.tighten(*bounded)[0], NO_BOUNDS)
+    return bounded and (np.append(ball.tighten(*bounded)[0], ball.strays), NO_BOUNDS)
