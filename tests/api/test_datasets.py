@@ -115,6 +115,11 @@ def test_pages_cover_the_list_once(server, http):
     assert seen == sorted(set(seen))
 
 
+@pytest.mark.parametrize("path", ["/jobs", "/models", "/keys", "/audit", "/webhooks"])
+def test_a_page_number_is_no_cursor(http, path):
+    assert "`next`" in refused(http.get(path, params={"cursor": "2"}), 422)
+
+
 def test_a_stored_metric_is_the_default(server, http):
     name = server.upload([[0, 0], [3, 4]])
     assert ok(http.patch(f"/datasets/{name}", json={"metric": "manhattan"}))["version"] == 2

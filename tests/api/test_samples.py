@@ -111,6 +111,14 @@ def test_deleted_samples_vanish_at_once(server, http, name):
     assert "dataset instead" in refused(http.delete(path, params={"sample": "B"}), 422)
 
 
+def test_an_empty_list_of_ids_does_not_widen_a_deletion(http, name):
+    choice = {"sample": [], "filter": {"plate": 1}}
+    assert "`sample`" in refused(
+        http.request("DELETE", f"/datasets/{name}/samples", json=choice), 422
+    )
+    assert list(stored(http, name)) == ["A", "B", "C"]
+
+
 def test_if_version_guards_a_write(http, name):
     ok(append(http, name, ["D"], [[0, 0, 0]], if_version=1))
     assert "version 2" in refused(append(http, name, ["E"], [[0, 0, 0]], if_version=1), 409)

@@ -66,6 +66,11 @@ def test_a_supervised_method_scores_like_chance_on_noise():
     assert max(label["selected"]["acc"], label["selected"]["one_nn"]) < 0.68
 
 
+def test_a_number_and_its_spelling_are_one_class():
+    table = replace(TABLE, metadata=[{"kind": (int, str)[i % 2](c)} for i, c in enumerate(CLASSES)])
+    assert fit(table, label="kind")[1]["evaluation"] == fit(label="kind")[1]["evaluation"]
+
+
 def test_samples_without_a_label_are_neither_learned_from_nor_scored():
     table = table_of(VALUES, kind=[None] * 15 + CLASSES[15:].tolist())
     pipeline, model = fit(table, method="signal_to_noise", label="kind", n_features=10, stability=2)

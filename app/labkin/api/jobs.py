@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from labkin.api.problems import problem
-from labkin.api.replies import OR_CSV, Page, Paging, Warned, as_json, as_page
+from labkin.api.replies import OR_CSV, IdPaging, Page, Warned, as_json, as_page
 from labkin.api.routing import Caller, new_router
 from labkin.service import jobs
 from labkin.service.call import Call
@@ -26,7 +26,7 @@ class Waiting(Input):
     )
 
 
-class JobListing(Paging):
+class JobListing(IdPaging):
     dataset: str | None = None
     status: JobStatus | None = None
 

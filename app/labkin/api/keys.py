@@ -6,7 +6,7 @@ from fastapi import Query, Response
 from pydantic import Field
 
 from labkin.api.datasets import Name
-from labkin.api.replies import OR_CSV, Output, Page, Paging, as_page
+from labkin.api.replies import OR_CSV, IdPaging, Output, Page, as_page
 from labkin.api.routing import Caller, needs, new_router
 from labkin.service import keys
 from labkin.service.queries import Input
@@ -22,7 +22,7 @@ class NewKey(Input):
     datasets: list[Name] | None = Field(None, min_length=1, description="Only these datasets.")
 
 
-class AuditListing(Paging):
+class AuditListing(IdPaging):
     dataset: str | None = None
 
 
@@ -49,7 +49,7 @@ def create_key(call: Caller, body: NewKey) -> Document:
 
 
 @router.get("/keys", response_model=Page[Key], responses=OR_CSV, openapi_extra=ADMIN)
-def list_keys(call: Caller, url: Annotated[Paging, Query()]) -> Response:
+def list_keys(call: Caller, url: Annotated[IdPaging, Query()]) -> Response:
     return as_page(keys.listing(call, url.limit, url.cursor), url.format)
 
 

@@ -11,9 +11,9 @@ from labkin.api.jobs import SUBMITTED, Waiting, accepted
 from labkin.api.replies import (
     OR_CSV,
     Formatted,
+    IdPaging,
     Output,
     Page,
-    Paging,
     Read,
     Warned,
     as_csv,
@@ -30,7 +30,7 @@ from labkin.tables.table import Record
 router = new_router("models")
 
 
-class ModelListing(Paging):
+class ModelListing(IdPaging):
     dataset: str | None = None
 
 

@@ -85,6 +85,8 @@ def _cause(model: type[BaseModel], error: Any) -> str:
         return unknown("parameter", name, model.model_fields).detail
     if error["type"] == "missing":
         return f"`{name}` is required."
+    if name == "cursor":
+        return "`cursor` must be the `next` of the page before, unchanged."
     message = error["msg"].removeprefix("Value error, ").rstrip(".")
     shown = f", not {error['input']!r:.60}" if message.startswith("Input should") else ""
     return f"`{name}`: {message}{shown}." if name else f"{message}."

@@ -38,6 +38,12 @@ class Paging(Formatted):
     cursor: str | None = Field(None, description="The `next` of the page before.")
 
 
+class IdPaging(Paging):
+    cursor: str | None = Field(
+        None, pattern=r"^[0-9a-f]{24}$", description="The `next` of the page before."
+    )
+
+
 class Output(BaseModel):
     """The base of every reply's schema; a later version may add fields."""
 

@@ -29,7 +29,9 @@ class Appending(ReadOptions, Guarded):
 
 
 class Choice(Input):
-    sample: list[str] | None = Field(None, description="Only the samples with these ids.")
+    sample: list[str] | None = Field(
+        None, min_length=1, description="Only the samples with these ids."
+    )
     filter: dict[str, Any] | None = Field(None, description="Only samples with such metadata.")
 
 

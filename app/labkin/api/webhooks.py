@@ -6,7 +6,7 @@ from fastapi import Query, Response
 from pydantic import Field, HttpUrl
 
 from labkin.api.keys import ADMIN
-from labkin.api.replies import OR_CSV, Output, Page, Paging, as_page
+from labkin.api.replies import OR_CSV, IdPaging, Output, Page, as_page
 from labkin.api.routing import Caller, new_router
 from labkin.errors import InvalidInput
 from labkin.service import webhooks
@@ -39,7 +39,7 @@ def create_webhook(call: Caller, body: NewWebhook) -> Document:
 
 
 @router.get("/webhooks", response_model=Page[Webhook], responses=OR_CSV, openapi_extra=ADMIN)
-def list_webhooks(call: Caller, url: Annotated[Paging, Query()]) -> Response:
+def list_webhooks(call: Caller, url: Annotated[IdPaging, Query()]) -> Response:
     return as_page(webhooks.listing(call, url.limit, url.cursor), url.format)
 
 

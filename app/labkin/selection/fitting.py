@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from labkin.errors import InvalidInput
 from labkin.preprocess import Pipeline, Prepared, plan, prepare
+from labkin.search.sameness import spelt_once
 from labkin.selection import DVLR, Selector, advice, evaluation, sizing
 from labkin.selection.columns import centered
 from labkin.selection.evaluation import Trial
@@ -47,7 +48,7 @@ class _Fit:
         self.selector = recipe.selector().set_params(n_features=self._count(len(candidates)))
         self.classes = np.zeros(len(table.values), np.intp)  # what the selector may know
         if self.selector.supervised and recipe.label is not None:
-            self.classes = self.metadata.column(recipe.label).codes
+            self.classes = self._codes(recipe.label)
         self._fits_done = 0
         ranked = self._select(self.selector, np.empty(0, np.intp))
         self.ranked = ranked[: len(self.prepared.varying)]  # selectors rank constant features last
@@ -56,6 +57,9 @@ class _Fit:
         if self.curve:
             self.ranked = self.ranked[: sizing.enough(self.curve)]
         self.pipeline = self._panel().pipeline(self.prepared.columns[self.ranked])
+
+    def _codes(self, field: str) -> Indices:
+        return spelt_once(self.metadata.column(field)).codes
 
     def _trial(self, rows: Indices) -> Trial:
         return Trial(self.prepared.values, rows, self.prepared.varying, self.recipe.seed)
@@ -162,7 +166,7 @@ class _Fit:
             },
         }
         if (field := self.recipe.batch) is not None:
-            batches = self.metadata.column(field).codes[trial.rows]
+            batches = self._codes(field)[trial.rows]
             effect = evaluation.batch_effect(trial.neighbors(view), clusters, batches)
             result["batch"] = {"field": field, **effect}
         if self.recipe.label is not None:
@@ -179,7 +183,7 @@ class _Fit:
         return np.asarray(DVLR(random_state=self.recipe.seed).fit(view).labels_)
 
     def _evaluate_label(self, field: str) -> Json:
-        codes, trial = self.metadata.column(field).codes, self.trial
+        codes, trial = self._codes(field), self.trial
         if (codes < 0).any():
             trial = self._trial(np.flatnonzero(codes >= 0))
         labels = codes[trial.rows]

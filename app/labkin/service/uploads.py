@@ -77,8 +77,9 @@ def _read_if_small(source: bytes, keywords: dict[str, Any]) -> Table | None:
         max_upload_bytes=min(limits.max_upload_bytes, 16 * SMALL_BYTES),
         max_cells=min(limits.max_cells, 2 * SMALL_BYTES),
     )
+    keywords = {**keywords, "limits": tight}
     try:
-        return read_table(source, **dict(keywords, limits=tight))
+        return read_table(source, **keywords)
     except TooLarge:
         return None
 
