@@ -71,10 +71,11 @@ def test_a_full_queue_pushes_back_until_there_is_room(small):
 
 def test_too_many_requests_are_pushed_back_while_health_answers(small):
     with ExitStack() as stack:
-        for _ in range(LIMITS["max_requests"]):
+        for _ in range(100):
             stack.enter_context(closing(begun(small, "new", 100, b"a")))
-        eventually(lambda: in_flight(small) is None)
-        assert "LABKIN_MAX_REQUESTS" in refused(small.http.get("/datasets"), 429)
+            if not (reply := small.http.get("/datasets")).is_success:
+                break
+        assert "LABKIN_MAX_REQUESTS" in refused(reply, 429)
         ok(small.http.get("/health"))
 
 

@@ -90,12 +90,13 @@ def test_a_stop_finishes_the_requests_in_flight_and_leaves_no_process(logged):
         except httpx.TransportError:
             return False
 
+    body = b'{"values": [[1, 2], [3, 4]]}'
     family = psutil.Process(logged.process.pid).children(recursive=True)
-    with closing(begun(logged, "last", 12, b"a,b\n1,2\n")) as connection:
+    with closing(begun(logged, "last", len(body), body[:9])) as connection:
         eventually(lambda: metric(logged.http, "labkin_requests_in_flight") == 2)
         logged.process.terminate()
         eventually(lambda: not is_listening())
-        connection.send(b"3,4\n")
+        connection.send(body[9:])
         assert connection.getresponse().status == 201
     assert logged.process.wait(60) == 0
     assert not psutil.wait_procs(family, timeout=30)[1]

@@ -57,7 +57,7 @@ def test_a_stopping_worker_hands_its_job_back(local, job):
 
 
 @pytest.mark.parametrize(
-    ("setting", "value"), [("max_job_seconds", 0.001), ("memory_budget", ByteSize(1 << 20))]
+    ("setting", "value"), [("max_job_seconds", 0.001), ("memory_budget", ByteSize(1))]
 )
 def test_a_job_past_its_time_or_memory_fails_and_leaves_nothing(local, job, setting, value):
     setattr(local.settings, setting, value)

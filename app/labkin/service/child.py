@@ -46,7 +46,7 @@ def run_in_child(
     try:
         with _starting, sender:  # starting one child reaps the others: threads must not race at it
             child.start()
-        progress = 0.0
+        progress, inherited = 0.0, _private_bytes(child.pid)
         while True:
             message: Any = receiver.recv() if receiver.poll(_WATCH_SECONDS) else (None, progress)
             kind, value = message
@@ -55,7 +55,7 @@ def run_in_child(
             if kind == "error":
                 raise value
             watch(progress := value)
-            if _private_bytes(child.pid) > settings.memory_budget:
+            if _private_bytes(child.pid) - inherited > settings.memory_budget:
                 raise TooLarge(settings.past("memory_budget", "The work ran out of memory"))
     except (EOFError, OSError):
         raise Died("Its process died, perhaps because the machine ran out of memory.") from None
