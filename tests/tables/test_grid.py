@@ -98,7 +98,9 @@ def test_encodings(encoding, name):
 
 def test_another_encoding_is_an_option():
     data = PLAIN.replace("S1", "Проба").encode("cp1251")
-    assert read_table(data, encoding="cp1251").sample_ids[0] == "Проба"
+    table = read_table(data, encoding="cp1251")
+    assert (table.sample_ids[0], table.reading["warnings"]) == ("Проба", [])
+    assert [warning["code"] for warning in read_table(data).reading["warnings"]] == ["encoding"]
 
 
 def test_metadata_is_typed_unless_that_loses_text():

@@ -5,6 +5,7 @@ import random
 import numpy as np
 import pytest
 
+from labkin.tables import rules
 from labkin.tables.cells import Notation, parse_text
 from labkin.tables.spans import Block, Text
 
@@ -38,6 +39,13 @@ def test_the_fast_path_agrees_with_the_rules_for_one_cell(decimal):
     expected_kinds, expected = zip(*(parse_text(c, Notation(decimal)) for c in cells), strict=True)
     assert kinds.tolist() == list(expected_kinds)
     np.testing.assert_array_equal(np.where(np.isinf(values), np.nan, values), expected)
+
+
+def test_many_names_agree_with_the_rules_for_one_cell():
+    cells = [f"gene{at}" for at in range(2000)] + [*rules.MISSING, *rules.BELOW, *rules.ABOVE, "<1"]
+    (block,) = blocks(";".join(cells).encode(), ";", 1 << 20)
+    _, kinds = block.numbers(np.arange(len(cells)), Notation())
+    assert kinds.tolist() == [parse_text(cell)[0] for cell in cells]
 
 
 def test_a_stray_quote_is_text():

@@ -2,7 +2,9 @@ import datetime
 import io
 
 import openpyxl
+import pandas as pd
 import pytest
+import xlwt
 
 from labkin.errors import InvalidInput, TooLarge
 from labkin.tables import read_table
@@ -32,6 +34,29 @@ def test_the_sheet_with_the_table_is_found():
     assert table.metadata[0] == {"date": "2024-01-31"}
     assert (table.reading["sheet"], table.reading["header_row"]) == ("data", 3)
     assert table.censored[0, 1]
+
+
+def as_xls(rows, file):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    for row, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell)
+    book.save(file)
+
+
+def as_ods(rows, file):
+    pd.DataFrame(rows).to_excel(file, engine="odf", header=False, index=False)
+
+
+@pytest.mark.parametrize("write", [as_xls, as_ods])
+def test_other_spreadsheets(write):
+    file = io.BytesIO()
+    write([["Results"], ["Sample", "µg", "b"], [101, 0.25, "<2"], ["007", None, 4]], file)
+    table = read_table(file.getvalue())
+    assert (table.sample_ids, table.feature_names) == (["101", "007"], ["µg", "b"])
+    assert (table.values[0, 0], table.values[1, 1]) == (0.25, 4)
+    assert (table.reading["n_missing"], table.reading["n_censored"]) == (1, 1)
 
 
 def test_two_tables_need_a_sheet():
