@@ -19,6 +19,7 @@ from labkin.tables.spans import Block, Chunk
 from labkin.tables.table import NO_LIMITS, Floats, Limits
 
 _THREADS = min(4, os.cpu_count() or 1)
+_BYTES_AHEAD = 6 << 20
 
 
 class Line(NamedTuple):
@@ -64,11 +65,12 @@ def read_body(outline: Outline, roles: Roles, request: Request) -> Body:
 def _read(outline: Outline, roles: Roles, request: Request) -> Body:
     head = outline.head
     start = int(head.block.row_offsets[outline.first])
-    values = _allocate(head.text.lines_from(start), roles, request)
-    chunks = head.text.chunks(start)
+    parsed = _in_threads(lambda chunk: _parse(chunk, outline, roles), head.text.chunks(start))
+    first = list(islice(parsed, 1))  # the threads are at work while the lines are counted
+    values = _allocate(head.text.lines_between(start), roles, request)
     parts, n_rows = [], 0
     ragged: list[Line] = []
-    for part in _in_threads(lambda chunk: _parse(chunk, outline, roles), chunks):
+    for part in chain(first, parsed):
         ragged += [line._replace(position=line.position + n_rows) for line in part.ragged]
         part.limits = part.limits._replace(rows=part.limits.rows + n_rows)
         n_rows += len(part.values)
@@ -113,12 +115,12 @@ def _in_threads(work: Callable[[Chunk], Body], jobs: Iterator[Chunk]) -> Iterato
         yield from map(work, first)
         return
     with ThreadPoolExecutor(_THREADS) as pool:
-        pending: deque[Future[Body]] = deque()
+        pending: deque[tuple[int, Future[Body]]] = deque()
         for job in chain(first, jobs):
-            pending.append(pool.submit(work, job))
-            if len(pending) > 2 * _THREADS:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+            pending.append((job.offset, pool.submit(work, job)))
+            while len(pending) > _THREADS and job.offset - pending[0][0] > _BYTES_AHEAD:
+                yield pending.popleft()[1].result()
+        yield from (future.result() for _, future in pending)
 
 
 def _allocate(n_lines: int, roles: Roles, request: Request) -> Floats:
@@ -131,9 +133,7 @@ def _allocate(n_lines: int, roles: Roles, request: Request) -> Floats:
 def _parse(chunk: Chunk, outline: Outline, roles: Roles) -> Body:
     block = Block(chunk, outline.head.text.delimiter)
     ragged = _drop_misfits(block, len(outline.names))
-    cells = block.firsts[:, None] + roles.values
-    flat_values, flat_kinds = block.numbers(cells.ravel(), outline.head.notation)
-    values, kinds = flat_values.reshape(cells.shape), flat_kinds.reshape(cells.shape)
+    values, kinds = block.matrix(roles.values, outline.head.notation)
     body = Body(values, {}, ragged=ragged)
     if kinds.max(initial=0) >= MALFORMED:
         wordy = (kinds == WORD).any(axis=1) & ~is_value(kinds).any(axis=1)
@@ -145,10 +145,10 @@ def _parse(chunk: Chunk, outline: Outline, roles: Roles) -> Body:
             if describes_samples and not repeats_header:
                 body.word_rows.append(line)
         block.keep(~wordy)
-        body.values, kinds, cells = values[~wordy], kinds[~wordy], cells[~wordy]
+        body.values, kinds = values[~wordy], kinds[~wordy]
         bad = kinds >= MALFORMED
         for at in np.flatnonzero(bad.any(axis=0)).tolist():
-            cell = cells[bad[:, at].argmax(), at]
+            cell = block.firsts[bad[:, at].argmax()] + roles.values[at]
             text = block.texts(slice(cell, cell + 1))[0]
             body.strays[int(roles.values[at])] = block.offset + int(block.starts[cell]), text
     body.limits = split_limits(body.values, kinds)

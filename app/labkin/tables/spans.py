@@ -5,12 +5,14 @@ lines is one flat run of cells whatever its shape, and Arrow converts all its nu
 """
 
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from labkin.errors import InvalidInput
@@ -20,12 +22,14 @@ from labkin.tables.table import Indices, Mask
 
 Selection = Indices | slice
 Offsets = NDArray[np.int32]
+Parsed = tuple[NDArray[np.float64], Kinds]
 
 _QUOTE, _SPACE, _LF, _CR = b'" \n\r'
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _NAME = r"^[A-Za-z].*[0-9]"  # such as gene12, which no rule takes for anything but a word
 _MANY_TEXTS = 1000
+_BLOCK_BYTES = 1 << 19  # larger blocks leave the cache; smaller ones contend for the GIL
 _PROBE_STEP = 97  # where every such cell is a number, all are tried as numbers first
 _MOST_PADDING = 32  # longer runs of spaces are left to the rules for single cells
 
@@ -45,15 +49,14 @@ class Text(NamedTuple):
     delimiter: str
     start: int = 0
 
-    def chunks(self, offset: int, size: int = CHUNK, more_lines: int = 1) -> Iterator[Chunk]:
+    def chunks(self, offset: int, size: int = _BLOCK_BYTES, more_lines: int = 1) -> Iterator[Chunk]:
         mark = re.escape(self.delimiter).encode()
         quoted_cell = re.compile(
             rb'"(?:(?<![^%b\r\n]")|(?<=%b "))(?:[^"%b\r\n]++|"")*+[%b\r\n](?:[^"]++|"")*+'
             rb'(?:"(?= *[%b\r\n])|(\Z))' % ((mark,) * 5)
         )
-        self.file.seek(offset)
         data = b""
-        while more := self._read(max(size, len(data)), more_lines):
+        while more := self._read(offset + len(data), max(size, len(data)), more_lines):
             data += more
             cells = list(quoted_cell.finditer(data)) if b'"' in data else []
             if not cells or cells[-1][1] is None:
@@ -63,20 +66,19 @@ class Text(NamedTuple):
             line = self.line_at(offset + cells[-1].start())
             raise InvalidInput(f"The quotation mark that opens a cell on line {line} never closes.")
 
-    def _read(self, size: int, more_lines: int) -> bytes:
+    def _read(self, offset: int, size: int, more_lines: int = 1) -> bytes:
+        self.file.seek(offset)
         data = b"".join([self.file.read(size), *(self.file.readline() for _ in range(more_lines))])
         return data + b"\n" if data and data[-1] != _LF else data
 
-    def lines_from(self, offset: int) -> int:
-        self.file.seek(offset)
-        return sum(map(count_lines, iter(lambda: self._read(CHUNK // 4, 1), b"")))
+    def lines_between(self, start: int, end: int = sys.maxsize) -> int:
+        count = 0
+        while start < end and (data := self._read(start, CHUNK // 4)[: end - start]):
+            count, start = count + count_lines(data), start + len(data)
+        return count
 
     def line_at(self, offset: int) -> int:
-        self.file.seek(0)
-        line = 1
-        while offset > 0 and (data := self._read(min(CHUNK, offset), 1)[:offset]):
-            line, offset = line + count_lines(data), offset - len(data)
-        return line
+        return 1 + self.lines_between(0, offset)
 
 
 def count_lines(data: bytes) -> int:
@@ -159,9 +161,23 @@ class Block:
     def row(self, row: int) -> list[str]:
         return self.texts(slice(self.firsts[row], self.firsts[row] + self.widths[row]))
 
-    def numbers(self, cells: Indices, notation: Notation) -> tuple[NDArray[np.float64], Kinds]:
+    def numbers(self, cells: Indices, notation: Notation) -> Parsed:
         """The value and the kind of each of `cells`, which ascend."""
-        starts, ends = self.starts.take(cells), self.ends.take(cells)
+        return self._parse(self.starts.take(cells), self.ends.take(cells), notation)
+
+    def matrix(self, columns: Indices, notation: Notation) -> Parsed:
+        """As `numbers`, for `columns` of every row. Copying a run is quicker than gathering it."""
+        shape = len(self.firsts), len(columns)
+        if all(shape) and columns[-1] - columns[0] + 1 == len(columns):
+            firsts = self.firsts + columns[0]
+            starts = sliding_window_view(self.starts, len(columns))[firsts]
+            ends = sliding_window_view(self.ends, len(columns))[firsts]
+            values, kinds = self._parse(starts.ravel(), ends.ravel(), notation)
+        else:
+            values, kinds = self.numbers((self.firsts[:, None] + columns).ravel(), notation)
+        return values.reshape(shape), kinds.reshape(shape)
+
+    def _parse(self, starts: Offsets, ends: Offsets, notation: Notation) -> Parsed:
         data = self.data.translate(_SWAP_MARKS) if notation.decimal == "," else self.data
         plain = ends > starts
         if not self._look_plain(starts[::_PROBE_STEP], ends[::_PROBE_STEP]).all():
@@ -184,7 +200,7 @@ class Block:
         """A byte from + to 9, and a digit last: nearly always a number."""
         return (self.bytes.take(starts) - 43 < 15) & (self.bytes.take(ends - 1) - 48 < 10)
 
-    def _singly(self, starts: Offsets, ends: Offsets, notation: Notation) -> tuple[Any, Any]:
+    def _singly(self, starts: Offsets, ends: Offsets, notation: Notation) -> Parsed:
         """Apply the rules for one cell, once for each distinct text."""
         encoded = _strings(self.data, starts, ends, ends > starts).dictionary_encode()
         texts, codes = encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()[::2]
