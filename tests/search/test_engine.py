@@ -250,6 +250,17 @@ def test_batches_single_queries_and_plain_scans_agree_to_the_bit(name, metric):
                 np.testing.assert_array_equal(hits.distances, alone.distances)
 
 
+@pytest.mark.parametrize("share", [1, 0.7])
+def test_a_batch_is_exact_across_uneven_runs_of_rows_columns_and_queries(share):
+    rng = np.random.default_rng(5)
+    values, queries = np.split(rng.normal(size=(2030 + 71, 1101)), [2030])
+    engine, allowed = Engine(values), rng.random(len(values)) < share
+    engine.prepare("euclidean")
+    batch = engine.search_batch(queries, Options(), allowed=allowed)
+    expected = np.where(allowed, cdist(queries, values), np.inf).argsort()[:, :10]
+    np.testing.assert_array_equal([hits.rows for hits in batch], expected)
+
+
 @pytest.mark.parametrize("name", ["steep", "flat", "duplicates", "outliers"])
 def test_an_amended_engine_answers_as_a_fresh_one(name):
     values, base = prepared(name)

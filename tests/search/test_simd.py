@@ -2,23 +2,25 @@ import numba
 import numpy as np
 import pytest
 
-from labkin.search.simd import LANES, SPAN, at_most, integer_dots, larger, load, store, with_sign
+from labkin.search.simd import LANES, SPAN, add_dots, at_most, larger, load, store, with_sign
 
 
 @numba.njit
-def dots(codes, weights):
-    return integer_dots(codes, (0, SPAN), weights, (0, SPAN), SPAN)
+def add_tile(codes, weights, dots):
+    rows = 0, SPAN, 2 * SPAN, 3 * SPAN
+    add_dots((codes, rows), (weights, rows), (dots, (0, 4, 8, 12)), SPAN)
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.int16])
 @pytest.mark.parametrize("extreme", [False, True])
-def test_integer_dots_equal_a_matrix_product_without_overflow(extreme):
+def test_integer_dots_equal_a_matrix_product_without_overflow(extreme, dtype):
     rng = np.random.default_rng(0)
-    codes = rng.integers(-128, 128, (2, SPAN), np.int8)
-    weights = rng.integers(-32000, 32001, (2, SPAN), np.int16)
+    codes = rng.integers(-128, 128, (4, SPAN), dtype)
+    weights = rng.integers(-32000, 32001, (4, SPAN), np.int16)
     if extreme:
-        codes[:], weights[:] = [[-128], [127]], [[-32000], [32000]]
-    expected = codes @ weights.astype(float).T
-    np.testing.assert_allclose(dots(codes, weights), expected.ravel(), rtol=1e-5)
+        codes[:], weights[:] = [[-128], [127]] * 2, [[-32000], [32000]] * 2
+    add_tile(codes, weights, dots := np.full((4, 4), 1e7, np.float32))
+    np.testing.assert_allclose(dots, 1e7 + weights.astype(float) @ codes.T, rtol=1e-5)
 
 
 def test_lanes_compute_as_numpy_does():

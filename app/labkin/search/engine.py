@@ -26,7 +26,8 @@ from labkin.tables.table import Floats, Indices, Mask
 
 __all__ = ["Engine", "Hits", "family", "warm"]
 
-_TOGETHER = 16  # queries whose weights stay in cache while the row codes stream past
+_TOGETHER = 64  # queries that share one pass over the row codes
+_MOST_BOUNDS = 1 << 23  # that they may hold between them
 _FEW_EXCLUDED = 16
 
 
@@ -129,10 +130,11 @@ class Engine:
             alone = partial(self.search, columns=columns, allowed=allowed, groups=groups)
             return [alone(q, options, exclude=row) for q, row in asked]
         allowed, found = self._allowed(allowed), []
-        for start in range(0, len(asked), _TOGETHER):
+        together = min(_TOGETHER, 4 + _MOST_BOUNDS // len(self._samples) // 4 * 4)
+        for start in range(0, len(asked), together):
             searches = [
                 Search(self._samples, self._query(q), options, None, allowed, row, None)
-                for q, row in asked[start : start + _TOGETHER]
+                for q, row in asked[start : start + together]
             ]
             for search, bounded in zip(searches, stages.narrow_together(searches), strict=True):
                 found.append(search.hits(bounded, exact=True))

@@ -62,7 +62,7 @@ class Head(NamedTuple):
         own = np.array([squares])
         for run in runs:
             count = len(rows)
-            bounds = row_bounds(*run, scores, own, search.sign, slack, rows, bounds)[0, :count]
+            bounds = row_bounds(*run, scores, own, search.sign, slack, rows, bounds)[0]
             rows, bounds = search.tighten(rows, bounds)
             search.note("components", len(run.step), count * len(run.step), len(rows))
             if search.down_to_few(rows):

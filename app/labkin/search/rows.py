@@ -13,12 +13,16 @@ from numpy.typing import NDArray
 from labkin.search.arrays import aligned_zeros
 from labkin.search.frame import Codes, Grid, rest_norm, squared_norms
 from labkin.search.jit import array, inner, kernel
-from labkin.search.simd import SPAN, integer_dots, prefetch
+from labkin.search.simd import SPAN, add_dots, prefetch
 from labkin.tables.table import Floats, Indices
 
 NO_BOUNDS = np.empty(0, np.float32)
 _SQUARES, _BEFORE, _MISSED, _AFTER = range(4)
 _AHEAD = 2048  # bytes of codes to fetch ahead of their use
+_WIDENED = 1024  # columns of four rows that a batch's queries share in the nearest cache
+_PANEL = 1008  # rows whose products stay in cache; a stride of 1,024 would crowd its sets
+
+Shorts = NDArray[np.int16]
 
 
 class RowCodes(NamedTuple):
@@ -50,9 +54,7 @@ class RowCodes(NamedTuple):
 
 
 @inner
-def _weigh(
-    point: Floats, middle: Floats, step: Floats, weights: NDArray[np.int16], terms: Floats
-) -> None:
+def _weigh(point: Floats, middle: Floats, step: Floats, weights: Shorts, terms: Floats) -> None:
     """Round the query's `weights`; `terms` get their scale, offset, |q_h| and rounding error."""
     top = np.float32(1e-30).view(np.int32)  # as bits, since an integer maximum vectorises
     offset = spans = squares = np.float32(0)
@@ -71,29 +73,33 @@ def _weigh(
 
 
 @inner
-def _multiply(codes: Codes, rows: Indices, weights: NDArray[np.int16], dots: Floats) -> None:
+def _multiply(codes: Codes, rows: Indices, weights: Shorts, spare: Shorts, dots: Floats) -> None:
     """Add to `dots` (queries, rows rounded up to 4) in tiles of 4 rows by 1 or 4 queries."""
-    width, last = codes.shape[1], len(rows) - 1
-    ahead = 4 + _AHEAD // width
+    width, last, stride = codes.shape[1], len(rows) - 1, dots.shape[1]
+    ahead, span = 4 + _AHEAD // width, SPAN if len(weights) == 1 else _WIDENED
     for i in range(0, len(rows), 4):
         for following in range(i + ahead, min(i + ahead + 4, last + 1)):
             for column in range(0, min(width, _AHEAD // 4), 64):
                 prefetch(codes, rows[following] * width + column)
-        a, b = rows[i] * width, rows[min(i + 1, last)] * width
-        c, d = rows[min(i + 2, last)] * width, rows[min(i + 3, last)] * width
-        for at in range(0, width, SPAN):
-            starts, count = (a + at, b + at, c + at, d + at), min(SPAN, width - at)
+        a, b, c, d = rows[i], rows[min(i + 1, last)], rows[min(i + 2, last)], rows[min(i + 3, last)]
+        for at in range(0, width, span):
+            count = min(span, width - at)
             if len(weights) == 1:
-                line = integer_dots(codes, starts, weights, (at,), count)
-                for r in range(4):
-                    dots[0, i + r] += line[r]
+                starts = a * width + at, b * width + at, c * width + at, d * width + at
+                add_dots((codes, starts), (weights, (at,)), (dots, (i,)), count)
                 continue
+            for slot, row in enumerate((a, b, c, d)):  # widened once, instead of in every tile
+                source, target = codes[row][at:], spare[slot * span :]
+                for j in range(count):
+                    target[j] = source[j]
             for query in range(0, len(weights), 4):
-                w = query * width + at
-                four = w, w + width, w + 2 * width, w + 3 * width
-                tile = integer_dots(codes, starts, weights, four, count)
-                for cell in range(16):
-                    dots[query + cell % 4, i + cell // 4] += tile[cell]
+                queries, sums = _four(query * width + at, width), _four(query * stride + i, stride)
+                add_dots((spare, _four(0, span)), (weights, queries), (dots, sums), count)
+
+
+@inner
+def _four(start: int, step: int) -> tuple[int, ...]:
+    return start, start + step, start + 2 * step, start + 3 * step
 
 
 _STAGE = array(int8, 2), array(float32), array(float32), array(float32, 2), intp
@@ -114,28 +120,39 @@ def row_bounds(
     earlier: Floats,
 ) -> Floats:
     """Bounds (queries, rows), which sharpen the `earlier` ones unless this run is the first."""
-    count = len(rows)
     height = 1 if len(points) == 1 else -(-len(points) // 4) * 4
-    weights = np.zeros((height, codes.shape[1]), np.int16)
-    dots = np.zeros((height, -(-count // 4) * 4), np.float32)
-    terms = np.empty((len(points), 4), np.float64)
+    size = height * codes.shape[1]
+    shorts = np.zeros(32 + size + (4 * _WIDENED if height > 1 else 0), np.int16)
+    shorts = shorts[-np.intp(shorts.ctypes.data) % 64 // 2 :]  # from a cache line's start
+    weights = shorts[:size].reshape(height, codes.shape[1])
+    terms = np.empty((len(points), 6), np.float64)
     for query in range(len(points)):
         _weigh(points[query][start:], middle, step, weights[query], terms[query])
-    _multiply(codes, rows, weights, dots)
-    own_norms = np.empty((4, count), np.float32)  # gathered once, so that the loop below vectorises
-    for i in range(count):
-        for column in range(4):
-            own_norms[column, i] = norms[rows[i], column]
-    for query in range(len(points)):
-        scale, offset, norm, reach = terms[query]
-        before = rest_norm(points[query], start, squares[query], slack)
-        after = rest_norm(points[query], start + len(step), squares[query], slack)
-        share = 0.0 if start else sign - 3 * slack
-        shared = share * squares[query] - 2 * (sign * offset + reach)
-        for i in range(count):
-            bound = shared + share * own_norms[_SQUARES, i] - 2 * sign * scale * dots[query, i]
-            bound -= 2 * (norm * own_norms[_MISSED, i] + after * own_norms[_AFTER, i])
-            if start:
-                bound += earlier[i] + 2 * before * own_norms[_BEFORE, i]
-            dots[query, i] = bound
-    return dots
+        terms[query, 4] = rest_norm(points[query], start, squares[query], slack)
+        terms[query, 5] = rest_norm(points[query], start + len(step), squares[query], slack)
+    bounds = np.empty((len(points), len(rows)), np.float32)
+    dots = np.empty((height, min(_PANEL, -(-len(rows) // 4) * 4)), np.float32)
+    own = np.empty(
+        (4, dots.shape[1]), np.float32
+    )  # gathered once, so that the last loop vectorises
+    share = 0.0 if start else sign - 3 * slack
+    for first in range(0, len(rows), _PANEL):
+        panel, known = rows[first : first + _PANEL], earlier[first:]
+        dots.fill(0)
+        _multiply(codes, panel, weights, shorts[size:], dots)
+        for i in range(len(panel)):
+            for column in range(4):
+                own[column, i] = norms[panel[i], column]
+        for query in range(len(points)):
+            scale, offset, norm, reach, before, after = terms[query]
+            shared, found = (
+                share * squares[query] - 2 * (sign * offset + reach),
+                bounds[query][first:],
+            )
+            for i in range(len(panel)):
+                bound = shared + share * own[_SQUARES, i] - 2 * sign * scale * dots[query, i]
+                bound -= 2 * (norm * own[_MISSED, i] + after * own[_AFTER, i])
+                if start:
+                    bound += known[i] + 2 * before * own[_BEFORE, i]
+                found[i] = bound
+    return bounds

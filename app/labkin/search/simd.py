@@ -15,9 +15,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 64
-SPAN = 4096  # columns whose int8 * int16 products cannot overflow a lane of `integer_dots`
+SPAN = 4096  # columns whose int8 * int16 products cannot overflow a lane of `add_dots`
 
-_I8, _I16, _I32, _I64 = map(ir.IntType, (8, 16, 32, 64))
+_I8, _I32, _I64 = map(ir.IntType, (8, 32, 64))
 _F32 = ir.FloatType()
 _VECTOR = ir.VectorType(_F32, LANES)
 _LanesType = type("_LanesType", (types.Type,), {})
@@ -29,6 +29,10 @@ def _intrinsic(typing: Callable[..., Any]) -> Callable[..., Any]:
     return intrinsic(typing)  # type: ignore[no-any-return]
 
 
+def _register_floats(context: Any) -> int:
+    return 16 if "+avx512bw" in context.codegen().magic_tuple()[2] else 8
+
+
 def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
     return builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
 
@@ -38,9 +42,13 @@ def _read(builder: Any, address: Any, count: int, element: Any) -> Any:
     return builder.load(builder.bitcast(address, vector.as_pointer()), align=1, typ=vector)
 
 
-def _call(builder: Any, name: str, result: Any, *args: Any, **flags: Any) -> Any:
+def _write(builder: Any, address: Any, vector: Any) -> None:
+    builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=1)
+
+
+def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     kind = ir.FunctionType(result, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args, **flags)
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
 def _pick(builder: Any, vector: Any, positions: Any) -> Any:
@@ -76,8 +84,7 @@ def load(typer: Any, array: Any, offset: Any) -> Any:
 @_intrinsic
 def store(typer: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        address = _address(context, builder, array, *args[:2])
-        builder.store(args[2], builder.bitcast(address, _VECTOR.as_pointer()), align=1)
+        _write(builder, _address(context, builder, array, *args[:2]), args[2])
 
     return types.void(array, types.intp, lanes), emit
 
@@ -98,11 +105,16 @@ def at_most(typer: Any, lanes: Any, limit: Any) -> Any:
     """An integer whose bit i says whether lane i is at most `limit`."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        flags = builder.fcmp_ordered("<=", args[0], _lanes(context, builder, limit, args[1]))
-        # In halves, or AVX2 moves the 64 flags between branches one at a time.
-        halves = (_pick(builder, flags, range(at, at + 32)) for at in (0, 32))
-        low, high = (builder.zext(builder.bitcast(half, _I32), _I64) for half in halves)
-        return builder.or_(low, builder.shl(high, _I64(32)))
+        # A register at a time, or AVX2 moves the 64 flags between branches one by one.
+        size, bits = _register_floats(context), _I64(0)
+        limits = _pick(builder, _lanes(context, builder, limit, args[1]), range(size))
+        for at in range(0, LANES, size):
+            flags = builder.fcmp_ordered(
+                "<=", _pick(builder, args[0], range(at, at + size)), limits
+            )
+            part = builder.zext(builder.bitcast(flags, ir.IntType(size)), _I64)
+            bits = builder.or_(bits, builder.shl(part, _I64(at)))
+        return bits
 
     return types.int64(lanes, limit), emit
 
@@ -134,39 +146,57 @@ larger = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">"
 with_sign = _lanewise(lambda builder, a, b: _call(builder, "llvm.copysign.v64f32", _VECTOR, a, b))
 
 
-@_intrinsic
-def integer_dots(typer: Any, codes: Any, rows: Any, weights: Any, queries: Any, count: Any) -> Any:
-    """Dot products of `count` int8 codes and int16 weights, for each of `rows` by `queries`.
+def _sums_of(builder: Any, vectors: list[Any]) -> list[Any]:
+    """The sums of 2^n vectors, in fours. Folding two at a time takes a third of the steps."""
+    count, lanes = len(vectors), vectors[0].type.count
+    even, odd = (ir.VectorType(_I32, lanes)([*range(first, 2 * lanes, 2)]) for first in (0, 1))
+    for _ in range(lanes.bit_length() - 1):
+        vectors = [
+            builder.fadd(builder.shuffle_vector(*pair, even), builder.shuffle_vector(*pair, odd))
+            for pair in zip(vectors[::2], vectors[1::2] or vectors, strict=True)
+        ]
+    places = (divmod(at, lanes) for at in range(0, count, 4))
+    return [_pick(builder, vectors[which], range(at, at + 4)) for which, at in places]
 
-    Both hold offsets. `count` is a multiple of 32, at most SPAN. Adding neighbouring products
+
+@_intrinsic
+def add_dots(typer: Any, codes: Any, weights: Any, dots: Any, count: Any) -> Any:
+    """Add the dot products of `count` 8-bit codes and int16 weights to `dots`.
+
+    Each of the three is an array and its offsets: of four rows, of some queries, and of each
+    query's four sums. `count` is a multiple of 32, at most SPAN. Adding neighbouring products
     first is the pattern that LLVM turns into one multiply-add instruction.
     """
-    result = types.UniTuple(types.float32, len(rows) * len(queries))
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def addresses(kind: Any, pair: Any) -> list[Any]:
+            array, offsets = cgutils.unpack_tuple(builder, pair)
+            each = cgutils.unpack_tuple(builder, offsets)
+            return [_address(context, builder, kind[0], array, offset) for offset in each]
+
+        def widened(kind: Any, start: Any, column: Any) -> Any:
+            element = ir.IntType(kind[0].dtype.bitwidth)
+            return builder.sext(_read(builder, builder.gep(start, [column]), width, element), wide)
+
         # Without AVX-512 there are 16 registers, and more than 8 sums at once would spill.
-        width, at_once = (32, 16) if "+avx512bw" in context.codegen().magic_tuple()[2] else (16, 8)
+        at_once = _register_floats(context)
+        width = 2 * at_once
         wide, narrow = ir.VectorType(_I32, width), ir.VectorType(_I32, width // 2)
-        sums = [cgutils.alloca_once_value(builder, narrow(None)) for _ in range(len(result))]
-        lefts, rights = (cgutils.unpack_tuple(builder, args[at]) for at in (1, 3))
-        tasks = [*zip(sums, itertools.product(lefts, rights), strict=True)]
-
-        def widened(kind: Any, array: Any, offset: Any, element: Any) -> Any:
-            address = _address(context, builder, kind, array, offset)
-            return builder.sext(_read(builder, address, width, element), wide)
-
-        zero, step = args[4].type(0), args[4].type(width)
+        rows, queries, targets = map(addresses, signature.args[:3], args)
+        tasks = [
+            (cgutils.alloca_once_value(builder, narrow(None)), query, row)
+            for query, row in itertools.product(queries, rows)
+        ]
+        zero, step = args[3].type(0), args[3].type(width)
         for first in range(0, len(tasks), at_once):
-            with cgutils.for_range_slice(builder, zero, args[4], step) as (column, _):
-                for total, (left, right) in tasks[first : first + at_once]:
-                    code = widened(codes, args[0], builder.add(left, column), _I8)
-                    weight = widened(weights, args[2], builder.add(right, column), _I16)
-                    product = builder.mul(code, weight)
+            with cgutils.for_range_slice(builder, zero, args[3], step) as (at, _):
+                for total, query, row in tasks[first : first + at_once]:
+                    product = builder.mul(widened(codes, row, at), widened(weights, query, at))
                     even, odd = (_pick(builder, product, range(i, width, 2)) for i in (0, 1))
                     builder.store(builder.add(builder.load(total), builder.add(even, odd)), total)
-        name, floats = f"llvm.vector.reduce.fadd.v{width // 2}f32", ir.VectorType(_F32, width // 2)
-        totals = [builder.sitofp(builder.load(total), floats) for total in sums]
-        dots = [_call(builder, name, _F32, _F32(-0.0), v, fastmath=["reassoc"]) for v in totals]
-        return context.make_tuple(builder, result, dots)
+        floats = ir.VectorType(_F32, width // 2)
+        totals = [builder.sitofp(builder.load(total), floats) for total, _, _ in tasks]
+        for target, sums in zip(targets, _sums_of(builder, totals), strict=True):
+            _write(builder, target, builder.fadd(_read(builder, target, 4, _F32), sums))
 
-    return result(codes, rows, weights, queries, types.intp), emit
+    return types.void(codes, weights, dots, types.intp), emit

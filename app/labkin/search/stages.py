@@ -84,8 +84,7 @@ class Stages(NamedTuple):
         if self.leading is not None:
             points = points.take(self.leading, axis=1)
         search.note("rows", width, len(rows) * width, len(rows))
-        bounds = row_bounds(*coded, points, squares, search.sign, slack, rows, NO_BOUNDS)
-        return bounds[: len(points), : len(rows)]
+        return row_bounds(*coded, points, squares, search.sign, slack, rows, NO_BOUNDS)
 
     def _sweep(self, search: Search, point: Floats, next_cost: float) -> tuple[Bounded, int]:
         priorities = search.priorities
