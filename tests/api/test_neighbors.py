@@ -119,7 +119,7 @@ def test_a_number_and_its_spelling_are_one_group_and_one_class(server, http):
     lots = [{"lot": lot} for lot in (7, "7", "x", None, "007")]
     search = {"dataset": server.upload([[1], [2], [3], [4], [5]], metadata=lots), "q": [0]}
     assert rows(server.neighbors(group_by="lot", **search)) == [0, 2]
-    for own, others in (7, [2, 3]), ("7", [2, 3, 4]), ("y", [0, 1, 2, 3, 4]):
+    for own, others in (7, [2, 3]), ("7", [2, 3]), ("y", [0, 1, 2, 3, 4]):
         assert rows(server.neighbors(exclude_same="lot", metadata={"lot": own}, **search)) == others
     reply = ok(http.post("/classify", json={"label": "lot", "expected": "7", **search}))
     assert (reply["verdict"], reply["expected_distance"], reply["next_label"]) == ("pass", 1, "x")

@@ -137,6 +137,13 @@ def test_metadata_is_joined_and_corrected(server, http, name):
     ]
 
 
+def test_a_large_table_of_metadata_is_joined(server, http, name):
+    table = "id,site\nC,Oslo\n" + "".join(f"Z{row},{'x' * 200}\n" for row in range(6000))
+    ok(http.post(f"/datasets/{name}/metadata", content=table))
+    found = server.neighbors(dataset=name, sample="A", filter={"site": "Oslo"})["neighbors"]
+    assert [one["id"] for one in found] == ["C"]
+
+
 def test_metadata_is_joined_at_upload(http):
     name = uuid4().hex
     parts = {

@@ -95,6 +95,12 @@ def test_centering_uses_each_plates_own_controls():
         pipeline.transform(table_of([[11]]))
 
 
+def test_a_plate_written_as_a_number_and_as_text_is_one_plate():
+    table = table_of([[1], [3], [10], [20]], plate=[7, "7", "x", "x"])
+    pipeline = fitted(table, {"step": "center", "by": "plate"})
+    assert pipeline.transform(table).ravel().tolist() == [-1, 1, -5, 5]
+
+
 def test_rounding_and_normalizing_do_not_revive_a_constant_feature():
     values = positive(6, 3)
     values[:, 0], values[:, 1] = 0.1, [0.1, 0.7] * 3

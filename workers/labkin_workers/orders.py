@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from labkin.service.child import Progress
 from labkin.store.schema import Dataset, Document, JobKind
+from labkin.tables.blocks import Progress
 
 TASKS = "labkin_workers.tasks"  # only children import it, and with it scikit-learn and numba
 

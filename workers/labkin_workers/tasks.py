@@ -12,10 +12,10 @@ from labkin import quality
 from labkin.preprocess import Pipeline
 from labkin.search.space import AsUploaded
 from labkin.selection.fitting import fit_model
-from labkin.service.child import Progress
 from labkin.service.models import Selection
 from labkin.store.schema import Document, JobKind
 from labkin.store.snapshot import Snapshot
+from labkin.tables.blocks import Progress
 from labkin.tables.table import Table
 from labkin_workers.orders import Order
 

@@ -1,6 +1,5 @@
 """The part of a table that a step works on."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,15 +7,6 @@ import numpy as np
 from labkin.errors import InvalidInput
 from labkin.tables.fill import Fill
 from labkin.tables.table import Floats, Indices, Limits, Mask, Table
-
-_CHUNK_CELLS = 1 << 20
-
-
-def chunks(length: int, breadth: int) -> Iterator[slice]:
-    """Slices of `length` rows or columns, each small enough to copy as float64."""
-    size = max(1, _CHUNK_CELLS // max(1, breadth))
-    for start in range(0, length, size):
-        yield slice(start, start + size)
 
 
 class Block(NamedTuple):

@@ -8,8 +8,9 @@ from pydantic import Field
 
 from labkin.errors import InvalidInput
 from labkin.preprocess.base import BaseStep, Stage
-from labkin.preprocess.block import Block, chunks
+from labkin.preprocess.block import Block
 from labkin.preprocess.moments import moments
+from labkin.tables.blocks import LARGE, blocks
 from labkin.tables.metadata import Metadata
 from labkin.tables.table import Floats, Indices, Scalar
 
@@ -85,7 +86,7 @@ class _Scaling(BaseStep):
         groups = self._references(Metadata(block.table.metadata), np.arange(len(block.values)))
         means, deviations = np.empty((2, len(groups), len(block.columns)))
         for group, rows in enumerate(groups.values()):
-            for part in chunks(len(block.columns), len(rows)):
+            for part in blocks(len(block.columns), len(rows), LARGE):
                 means[group, part], deviations[group, part] = moments(block.values[rows, part], 0)
         learned = {"means": means, "scales": np.where(deviations > 0, deviations, 1) ** self.power}
         return Stage(self, block.columns, block.columns, learned, tuple(groups))

@@ -11,8 +11,9 @@ from pydantic import TypeAdapter
 
 from labkin import arrayfile
 from labkin.preprocess.base import Stage
-from labkin.preprocess.block import Block, chunks
+from labkin.preprocess.block import Block
 from labkin.preprocess.steps import Step
+from labkin.tables.blocks import LARGE, blocks
 from labkin.tables.table import Floats, Indices, Table
 
 OVERFLOW = "its values are too large for the preprocessing. Check their units."
@@ -56,7 +57,7 @@ class Pipeline:
         if len(table.values) == 1:
             return self._transform_rows(table, slice(0, 1))
         result = np.empty((len(table.values), len(self.columns)))
-        for rows in chunks(len(result), len(self.required)):
+        for rows in blocks(len(result), len(self.required), LARGE):
             result[rows] = self._transform_rows(table, rows)
         return result
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from labkin.errors import InvalidInput
 from labkin.preprocess.base import Stage
-from labkin.preprocess.block import Block, chunks
+from labkin.preprocess.block import Block
 from labkin.preprocess.gaps import Impute, ZerosAsMissing
 from labkin.preprocess.pipeline import OVERFLOW, Pipeline
 from labkin.preprocess.steps import Step, plan
+from labkin.tables.blocks import LARGE, blocks
 from labkin.tables.fill import Fill
 from labkin.tables.table import Floats, Indices, Table
 
@@ -72,7 +73,7 @@ def _run(stage: Stage, block: Block) -> Block:
     if isinstance(stage.step, Impute) and not np.isnan(block.values.min()):
         return block
     result = np.empty(block.values.shape, block.values.dtype)
-    for rows in chunks(len(result), len(block.columns)):
+    for rows in blocks(len(result), len(block.columns), LARGE):
         part = block._replace(values=block.values[rows].astype(np.float64), start=rows.start)
         result[rows] = stage.run(part).values
         part.refuse_cells(np.isinf(result[rows]), OVERFLOW)

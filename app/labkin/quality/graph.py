@@ -1,16 +1,15 @@
 """The samples under check with their exact nearest neighbors, which every check reads."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from labkin.search.engine import Engine
 from labkin.search.options import Metric, Options
+from labkin.tables.blocks import Progress
 from labkin.tables.table import Floats, Indices
 
 Finding = dict[str, Any]
-Progress = Callable[[float], None]
 
 _NEIGHBORS = 10
 _AT_ONCE = 1024  # queries between two reports of progress

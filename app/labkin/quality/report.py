@@ -6,7 +6,7 @@ import numpy as np
 
 from labkin.quality.claims import identity_errors
 from labkin.quality.duplicates import duplicate_threshold, find_duplicates
-from labkin.quality.graph import Finding, Graph, Progress
+from labkin.quality.graph import Finding, Graph
 from labkin.quality.groups import batch_effect, groups_of
 from labkin.quality.labels import check_labels
 from labkin.quality.outliers import find_outliers
@@ -16,6 +16,7 @@ from labkin.search.options import Metric, Options
 from labkin.search.query import imputed_shares
 from labkin.search.space import AsUploaded, Space, project
 from labkin.tables import as_table
+from labkin.tables.blocks import Progress
 from labkin.tables.metadata import Metadata
 from labkin.tables.table import Table
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from labkin.search.arrays import blocks
 from labkin.search.columns import ColumnCodes
 from labkin.search.distances import SQUARES
 from labkin.search.frame import Grid, placed, squared_norms, viewed
@@ -12,6 +11,7 @@ from labkin.search.head import Head, useful_axes
 from labkin.search.priorities import Moments
 from labkin.search.rows import RowCodes
 from labkin.search.stages import MIN_SWEPT, Stages
+from labkin.tables.blocks import blocks
 from labkin.tables.table import Floats, Indices, Mask
 
 _MIN_CELLS, _MIN_SAMPLES = 1 << 14, 32  # a smaller table is scanned as fast as a stage starts
@@ -66,7 +66,7 @@ def _encode(read: Reader, form: int, moments: Moments, aside: Mask) -> Stages:
     rows = RowCodes.empty(n, Grid(grid.middle[coded], grid.step[coded])) if axes is None else None
     scores = np.empty((n, 0 if axes is None else len(axes)), np.float32)
     squares = np.empty(n, np.float32)
-    for block in blocks(n, width, min_rows=min(64, 1 + (1 << 22) // width)):
+    for block in blocks(n, width, least=min(64, 1 + (1 << 22) // width)):
         seen = read(block)
         if form != SQUARES:
             aside[block] = ~seen.any(axis=1)

@@ -9,7 +9,6 @@ from labkin.errors import InvalidInput
 from labkin.search.identity import Identity, Library
 from labkin.search.options import Options
 from labkin.search.probe import Answer, Probe
-from labkin.search.sameness import spelt_once
 from labkin.search.vote import vote
 from labkin.tables.metadata import Column, Metadata, unknown
 from labkin.tables.table import Scalar
@@ -55,7 +54,7 @@ def classify(
 def column_of(metadata: Metadata, labels: Labels) -> Column:
     """The field that `labels` names, or `labels` themselves, where None and NaN are unknown."""
     if isinstance(labels, str):
-        return spelt_once(metadata.column(labels))
+        return metadata.column(labels)
     values = np.asarray(labels, object)
     if values.shape != (len(metadata.records),):
         raise InvalidInput(

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from labkin.errors import TooLarge
-from labkin.search.arrays import blocks
 from labkin.search.samples import Samples
+from labkin.tables.blocks import blocks
 from labkin.tables.table import Floats, Indices
 
 MAX_COMPONENTS = 10_000  # the time to find them all grows as the cube of their number
@@ -37,7 +37,7 @@ class Rotation(NamedTuple):
         """Every row on the components."""
         rows = np.arange(len(samples))
         scores = np.empty((len(rows), self.axes.shape[1]))
-        for block in blocks(len(rows), len(self.mean), min_rows=256):
+        for block in blocks(len(rows), len(self.mean), least=256):
             scores[block] = (samples.take(rows[block], self.columns) - self.mean) @ self.axes
         return scores
 

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from labkin.errors import InvalidInput
-from labkin.search.arrays import blocks
 from labkin.search.distances import LARGEST, NO_KERNEL, SAFE_HIGH, SQUARES, Distance, normalized
 from labkin.search.explanation import Explanation, Trace, weightiest
 from labkin.search.hits import Hits
@@ -14,6 +13,7 @@ from labkin.search.powers import screen
 from labkin.search.rescoring import rescore, settle
 from labkin.search.rows import NO_BOUNDS
 from labkin.search.samples import Samples
+from labkin.tables.blocks import blocks
 from labkin.tables.table import Floats, Indices, Mask
 
 _NO_INDICES, _ALL_ROWS, _NO_KEYS = np.empty(0, np.intp), np.empty(0, np.bool_), np.empty(0)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from numba import float32, float64
 
-from labkin.search.arrays import blocks
 from labkin.search.boxes import Boxes, box_bounds
 from labkin.search.components import leading_axes
 from labkin.search.driver import Search
@@ -15,6 +14,7 @@ from labkin.search.jit import array, kernel
 from labkin.search.priorities import default_c
 from labkin.search.rows import NO_BOUNDS, RowCodes, row_bounds
 from labkin.search.simd import LANES
+from labkin.tables.blocks import blocks
 from labkin.tables.table import Floats, Indices
 
 _ENDS = 15, 79, 271  # where each run of components ends: the boxes, then one and three cache lines

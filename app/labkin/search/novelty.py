@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labkin.search.arrays import blocks
 from labkin.search.distances import SQUARES, Distance, normalized
 from labkin.search.engine import Engine
 from labkin.search.options import Metric, Options
 from labkin.search.probe import Answer
+from labkin.tables.blocks import blocks
 from labkin.tables.table import Floats, Indices, Mask
 
 FEWEST = 5  # distances; fewer do not show what is usual

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labkin.search.arrays import blocks
 from labkin.search.components import leading_axes
 from labkin.search.distances import Distance, normalized
 from labkin.search.novelty import drawn
 from labkin.search.options import Metric
+from labkin.tables.blocks import blocks
 from labkin.tables.table import Floats, Indices
 
 _FITTED_CELLS = 1 << 23  # the axes come from a subsample of about this size

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from labkin.search.arrays import blocks
 from labkin.search.priorities import Moments
+from labkin.tables.blocks import blocks
 from labkin.tables.table import Floats, Indices, Mask
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from labkin.preprocess.block import chunks
+from labkin.tables.blocks import LARGE, blocks
 from labkin.tables.table import Floats, Indices, Table
 
 Advice = Iterator[dict[str, str]]
@@ -41,7 +41,7 @@ def on_samples(table: Table, zeros_missing: bool) -> Advice:
     """Samples with far fewer values than a well-filled one; these form a cluster of their own."""
     n, d = table.values.shape
     measured, nonzero = np.tile(np.bincount(table.limits.rows, minlength=n), (2, 1))
-    for rows in chunks(n, d):
+    for rows in blocks(n, d, LARGE):
         present = d - np.count_nonzero(np.isnan(table.values[rows]), axis=1)
         measured[rows] += present
         nonzero[rows] += present - np.count_nonzero(table.values[rows] == 0, axis=1)

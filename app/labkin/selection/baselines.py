@@ -5,8 +5,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from labkin.errors import InvalidInput
-from labkin.selection.columns import Floats, centered_blocks, squared_lengths
+from labkin.selection.columns import centered_blocks, squared_lengths
 from labkin.selection.selector import Ranking, Selector, Task
+from labkin.tables.table import Floats
 
 
 class TopVariance(Selector):

@@ -5,8 +5,9 @@ from scipy.cluster.hierarchy import fcluster, ward
 from sklearn.metrics import pairwise_distances_argmin
 
 from labkin.errors import InvalidInput
-from labkin.selection.columns import Floats, Indices, centered, squared_lengths
+from labkin.selection.columns import centered, squared_lengths
 from labkin.selection.geometry import Geometry
+from labkin.tables.table import Floats, Indices
 
 MOST_CLUSTERS = 50
 FEWEST_MEMBERS = 5  # on average

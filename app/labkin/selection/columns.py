@@ -1,28 +1,19 @@
 """Passes over a table's columns that never copy the whole of it."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_128_digest
 
-Floats = NDArray[np.floating[Any]]
-Indices = NDArray[np.intp]
-
-BLOCK_CELLS = 2**20
-
-
-def column_blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
-    """Runs of columns that are small enough to copy."""
-    width = max(1, BLOCK_CELLS // n_rows)
-    return (slice(start, start + width) for start in range(0, n_columns, width))
+from labkin.tables.blocks import LARGE, blocks
+from labkin.tables.table import Floats, Indices
 
 
 def distinct_columns(X: Floats, columns: Indices) -> Indices:
     """`columns` without those that repeat an earlier one's values."""
     first: dict[bytes, int] = {}
-    for block in column_blocks(len(X), len(columns)):
+    for block in blocks(len(columns), len(X), LARGE):
         # Adding zero turns -0.0 into 0.0, which has other bytes.
         features = np.add(X.T[columns[block]], 0.0, order="C")
         for column, values in zip(columns[block].tolist(), features, strict=True):
@@ -37,7 +28,7 @@ def centered_blocks(
 
     Each column is divided by a power of two, which is exact and keeps its squares in range.
     """
-    for block in column_blocks(len(rows), len(columns)):
+    for block in blocks(len(columns), len(rows), LARGE):
         values = X[np.ix_(rows, columns[block])].astype(np.float64, copy=False)
         _, exponents = np.frexp(np.abs(values).max(axis=0))
         np.ldexp(values, -exponents, out=values)

@@ -4,12 +4,12 @@ import numpy as np
 
 from labkin.selection import greedy
 from labkin.selection.clusters import extend_labels, indicator, virtual_labels
-from labkin.selection.columns import Floats
 from labkin.selection.geometry import sample_geometry
 from labkin.selection.multiplicative import Factors, Objective, minimize, starting_factors
 from labkin.selection.parameters import DEFAULT_COUNT, MAX_SAMPLES
 from labkin.selection.selector import Ranking, Selector, Task
 from labkin.selection.terms import Discriminant, Orthogonality, Regression, Sparsity
+from labkin.tables.table import Floats
 
 
 class DVLR(Selector):

@@ -1,6 +1,5 @@
 """Fitting a whole model: preprocess, select, evaluate, warn."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,12 +7,12 @@ from sklearn.base import clone
 
 from labkin.errors import InvalidInput
 from labkin.preprocess import Pipeline, Prepared, plan, prepare
-from labkin.search.sameness import spelt_once
 from labkin.selection import DVLR, Selector, advice, evaluation, sizing
 from labkin.selection.columns import centered
 from labkin.selection.evaluation import Trial
 from labkin.selection.parameters import DEFAULT_COUNT
 from labkin.selection.recipe import Recipe, require_at_most
+from labkin.tables.blocks import Progress
 from labkin.tables.metadata import Metadata
 from labkin.tables.table import Floats, Indices, Table
 
@@ -21,7 +20,7 @@ Json = dict[str, Any]
 
 
 def fit_model(
-    table: Table, recipe: Recipe, progress: Callable[[float], None] = lambda share: None
+    table: Table, recipe: Recipe, progress: Progress = lambda share: None
 ) -> tuple[Pipeline, Json]:
     """The pipeline that gives the selected features, and the model's description as plain JSON."""
     metadata = Metadata(table.metadata)
@@ -39,7 +38,7 @@ def fit_model(
 class _Fit:
     """One selection. `ranked` are places among the prepared features, best first."""
 
-    def __init__(self, table: Table, recipe: Recipe, progress: Callable[[float], None]) -> None:
+    def __init__(self, table: Table, recipe: Recipe, progress: Progress) -> None:
         self.table, self.recipe, self.progress = table, recipe, progress
         self.metadata = Metadata(table.metadata)
         self.steps = plan(recipe.preprocess)
@@ -59,7 +58,7 @@ class _Fit:
         self.pipeline = self._panel().pipeline(self.prepared.columns[self.ranked])
 
     def _codes(self, field: str) -> Indices:
-        return spelt_once(self.metadata.column(field)).codes
+        return self.metadata.column(field).codes
 
     def _trial(self, rows: Indices) -> Trial:
         return Trial(self.prepared.values, rows, self.prepared.varying, self.recipe.seed)

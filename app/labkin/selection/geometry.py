@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from labkin.selection.columns import Floats
 from labkin.selection.graph import neighbor_graph
+from labkin.tables.table import Floats
 
 COMPONENTS = 100
 SATURATION = 0.2  # the share of the variance at which a component's weight is half its ceiling

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import linalg, sparse
 
-from labkin.selection.columns import Floats, Indices, column_blocks
+from labkin.tables.blocks import LARGE, blocks
+from labkin.tables.table import Floats, Indices
 
 
 def nearest_neighbors(points: Floats, n_neighbors: int) -> tuple[Indices, Floats]:
@@ -12,7 +13,7 @@ def nearest_neighbors(points: Floats, n_neighbors: int) -> tuple[Indices, Floats
     k = min(n_neighbors, n - 1)
     lengths = np.einsum("ij,ij->i", points, points)
     neighbors, distances = np.empty((n, k), np.intp), np.empty((n, k))
-    for block in column_blocks(n, n):
+    for block in blocks(n, n, LARGE):
         squared = (-2 * points[block]) @ points.T
         squared += lengths
         np.fill_diagonal(squared[:, block], np.inf)

@@ -13,9 +13,10 @@ is formed: <K, T> adds x_j^T T x_j, and |K|^2 adds the squared products of x_j w
 
 import numpy as np
 
-from labkin.selection.columns import Floats, Indices, column_blocks, squared_lengths
+from labkin.selection.columns import squared_lengths
 from labkin.selection.geometry import principal_components
-from labkin.selection.selector import Progress
+from labkin.tables.blocks import LARGE, Progress, blocks
+from labkin.tables.table import Floats, Indices
 
 LABEL_SHARE = 0.3  # the labels' size in T beside the samples', at label_weight=1
 LDA_EXPONENT = 0.05
@@ -71,7 +72,7 @@ def _shrink_along_target(X: Floats, R: Floats) -> Floats:
     directions = directions.astype(X.dtype)
     removed = directions * (1 - kept).astype(X.dtype)
     agreement = np.empty(X.shape[1])
-    for block in column_blocks(*X.shape):
+    for block in blocks(X.shape[1], len(X), LARGE):
         along = directions.T @ X[:, block]
         agreement[block] = (strengths * kept**4) @ along**2
         X[:, block] -= removed @ along

@@ -10,8 +10,8 @@ from typing import Protocol
 
 import numpy as np
 
-from labkin.selection.columns import Floats
-from labkin.selection.selector import Progress
+from labkin.tables.blocks import Progress
+from labkin.tables.table import Floats
 
 TINY = 1e-12
 

@@ -8,7 +8,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from labkin.errors import InvalidInput
 from labkin.preprocess import Step, plan
-from labkin.search.sameness import spelt_once
 from labkin.selection import METHODS, Selector
 from labkin.tables.metadata import Metadata, unknown
 from labkin.tables.table import Indices, Mask
@@ -95,7 +94,7 @@ class Recipe(BaseModel):
         self._check_sizes(len(rows), n_candidates)
         for field in (self.label, self.batch):
             if field is not None:
-                self._check_groups(field, spelt_once(metadata.column(field)).codes[rows])
+                self._check_groups(field, metadata.column(field).codes[rows])
         for step in plan(self.preprocess):
             step.check(metadata, rows, n_candidates)
 

@@ -1,7 +1,6 @@
 """What every selector shares: checking its input, and ranking useless features last."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -12,10 +11,11 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from labkin.errors import InvalidInput
-from labkin.selection.columns import Floats, Indices, centered, distinct_columns
+from labkin.selection.columns import centered, distinct_columns
 from labkin.selection.parameters import DEFAULT_COUNT, DefaultCount, check_parameter
+from labkin.tables.blocks import Progress
+from labkin.tables.table import Floats, Indices
 
-Progress = Callable[[float], None]
 Ranking = tuple[Indices, Floats]
 
 

@@ -7,11 +7,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lars_path
 
 from labkin.selection.clusters import extend_labels, virtual_labels
-from labkin.selection.columns import Floats
 from labkin.selection.geometry import sample_geometry
 from labkin.selection.graph import neighbor_graph, spectral_embedding
 from labkin.selection.parameters import DEFAULT_COUNT, MAX_SAMPLES
 from labkin.selection.selector import Ranking, Selector, Task
+from labkin.tables.table import Floats
 
 
 class LaplacianScore(Selector):

@@ -5,7 +5,6 @@ from abc import abstractmethod
 import numpy as np
 from scipy import sparse
 
-from labkin.selection.columns import Floats
 from labkin.selection.graph import nearest_neighbors, neighbor_graph
 from labkin.selection.multiplicative import Objective, minimize, starting_factors
 from labkin.selection.parameters import DEFAULT_COUNT, MAX_SAMPLES
@@ -17,6 +16,7 @@ from labkin.selection.terms import (
     SampleSmoothness,
     Sparsity,
 )
+from labkin.tables.table import Floats
 
 
 class SubspaceSelector(Selector):

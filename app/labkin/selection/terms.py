@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from labkin.selection.clusters import indicator
-from labkin.selection.columns import Floats, squared_lengths
+from labkin.selection.columns import squared_lengths
 from labkin.selection.multiplicative import TINY, Factors, Split
+from labkin.tables.table import Floats
 
 
 def _row_norms(matrix: Floats) -> Floats:

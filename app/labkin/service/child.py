@@ -18,9 +18,9 @@ from labkin.errors import LabkinError, TooLarge
 from labkin.service import logs
 from labkin.settings import Settings
 from labkin.store.scratch import reporting_full_disk
+from labkin.tables.blocks import Progress
 
 T = TypeVar("T")
-Progress = Callable[[float], None]
 
 _context = multiprocessing.get_context("forkserver")
 _WATCH_SECONDS = 0.05

@@ -7,10 +7,9 @@ from labkin.errors import InvalidInput
 from labkin.service.call import Call, once
 from labkin.service.revisions import Change, commit
 from labkin.service.server import Server
-from labkin.service.uploads import Upload, read_limits
+from labkin.service.uploads import Upload, parsed_metadata
 from labkin.store.schema import Document
 from labkin.store.snapshot import Snapshot
-from labkin.tables import read_metadata
 from labkin.tables.table import Record, Table
 
 
@@ -62,10 +61,8 @@ def _read(
     server: Server, upload: Upload, sample_ids: Collection[str]
 ) -> tuple[dict[str, Record], list[Document]]:
     """The upload's records for these samples, and a warning for each side's leftovers."""
-    options = upload.options.model_dump(exclude_unset=True)
-    limits = read_limits(server.settings)
     known = dict.fromkeys(sample_ids)
-    records = read_metadata(upload.source, known_ids=known.keys(), limits=limits, **options)
+    records = parsed_metadata(server, upload, known)
     strangers = [sample for sample in records if sample not in known]
     if len(strangers) == len(records):
         raise InvalidInput(

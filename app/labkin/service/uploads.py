@@ -1,22 +1,25 @@
 """From an uploaded file to a table, without stalling queries."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from labkin.errors import TooLarge
-from labkin.service.child import Progress, run_in_child
+from labkin.service.child import run_in_child
 from labkin.settings import Settings
 from labkin.store.segments import ValueFile
-from labkin.tables import read_table
+from labkin.tables import read_metadata, read_table
+from labkin.tables.blocks import Progress
 from labkin.tables.options import ReadLimits, ReadOptions
-from labkin.tables.table import Table
+from labkin.tables.table import Record, Table
 
 if TYPE_CHECKING:  # the children that parse import this module, and need no search engine
     from labkin.service.server import Server
+
+T = TypeVar("T")
 
 SMALL_BYTES = 1 << 20  # held in memory, and parsed within a few milliseconds
 _BYTES_PER_CELL = 24  # a float64, and two more while it is parsed and filled
@@ -53,13 +56,12 @@ def parsed(
 ) -> Iterator[Table]:
     """The upload's table, with its memory reserved for as long as it is in use."""
     source = upload.source
-    keywords = upload.options.model_dump(exclude_unset=True)
-    keywords |= {"limits": read_limits(server.settings), "known_features": known_features}
+    keywords = _keywords(server, upload) | {"known_features": known_features}
     size = len(source) if isinstance(source, bytes) else source.stat().st_size
     need = size * _GROWTH
     if isinstance(source, bytes):
         with server.memory.reserve(need):
-            if table := _read_if_small(source, keywords):
+            if table := _read_if_small(read_table, source, keywords):
                 yield table
                 return
         need = server.settings.memory_budget // 2  # compressed or sparse: its size says nothing
@@ -70,7 +72,21 @@ def parsed(
         yield Table(values=cells.values, limits=cells.limits, **rest)
 
 
-def _read_if_small(source: bytes, keywords: dict[str, Any]) -> Table | None:
+def parsed_metadata(
+    server: "Server", upload: Upload, known_ids: Collection[str]
+) -> dict[str, Record]:
+    """Each sample's record in the upload."""
+    source, keywords = upload.source, _keywords(server, upload) | {"known_ids": known_ids}
+    if isinstance(source, bytes) and (records := _read_if_small(read_metadata, source, keywords)):
+        return records
+    return run_in_child(partial(_parse_metadata, source, keywords), server.settings)
+
+
+def _keywords(server: "Server", upload: Upload) -> dict[str, Any]:
+    return upload.options.model_dump(exclude_unset=True) | {"limits": read_limits(server.settings)}
+
+
+def _read_if_small(read: Callable[..., T], source: bytes, keywords: dict[str, Any]) -> T | None:
     limits: ReadLimits = keywords["limits"]
     tight = replace(
         limits,
@@ -79,9 +95,15 @@ def _read_if_small(source: bytes, keywords: dict[str, Any]) -> Table | None:
     )
     keywords = {**keywords, "limits": tight}
     try:
-        return read_table(source, **keywords)
+        return read(source, **keywords)
     except TooLarge:
         return None
+
+
+def _parse_metadata(
+    source: bytes | Path, keywords: dict[str, Any], _: Progress
+) -> dict[str, Record]:
+    return read_metadata(source, **keywords)
 
 
 def _parse(

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labkin.errors import InvalidInput
+from labkin.tables.blocks import blocks
 from labkin.tables.cells import not_a_number
 from labkin.tables.options import DEFAULT_LIMITS, ReadLimits, ReadOptions, SamplesIn
 from labkin.tables.table import NO_LIMITS, Floats, Indices, Limits, Record, Scalar, Table
 from labkin.tables.texts import listed, records_of
 
 MOST_LISTED = 100  # names in a reading
-_CHUNK_CELLS = 1 << 18
 
 
 class Request(NamedTuple):
@@ -127,12 +127,12 @@ def _blank(values: Floats, request: Request, reading: dict[str, Any]) -> Floats:
 
 
 def _count_gaps(values: Floats, ids: list[str], names: list[str]) -> int:
-    gaps, step = 0, max(1, _CHUNK_CELLS // len(names))
-    for start in range(0, len(values), step):
-        part = values[start : start + step]
+    gaps = 0
+    for block in blocks(*values.shape):
+        part = values[block]
         if count := part.size - np.count_nonzero(np.isfinite(part)):
             for row, column in np.argwhere(np.isinf(part))[:1]:
-                place = f"Feature {names[column]!r} of sample {ids[start + row]!r}"
+                place = f"Feature {names[column]!r} of sample {ids[block][row]!r}"
                 raise not_a_number(part[row, column], place)
             gaps += int(count)
     return gaps

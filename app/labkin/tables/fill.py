@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from labkin.tables.blocks import LARGE, blocks
 from labkin.tables.table import Floats, Table, has_gaps
-
-_CHUNK_CELLS = 1 << 22  # medians sort a copy, so take a few columns at a time
 
 
 class Fill(NamedTuple):
@@ -23,16 +22,15 @@ class Fill(NamedTuple):
         """Take them from the measured values, or from the limits where none was measured."""
         n, d = table.values.shape
         medians, floors, ceilings = np.empty((3, d))
-        step = max(1, _CHUNK_CELLS // n)
-        for start in range(0, d, step):
-            ordered = np.array(table.values[:, start : start + step].T, order="C")
+        for block in blocks(d, n, 4 * LARGE):
+            ordered = np.array(table.values[:, block].T, order="C")
             ordered.sort()  # NaN goes last; a vectorised sort beats `nanmedian` several times over
             count = n - np.isnan(ordered).sum(axis=1)
             middle = np.column_stack([np.maximum(count - 1, 0) // 2, count // 2])
             halves = np.take_along_axis(ordered, middle, axis=1).astype(np.float64) / 2
-            medians[start : start + step] = halves.sum(axis=1)
-            floors[start : start + step] = ordered[:, 0]
-            ceilings[start : start + step] = ordered[np.arange(len(ordered)), count - 1]
+            medians[block] = halves.sum(axis=1)
+            floors[block] = ordered[:, 0]
+            ceilings[block] = ordered[np.arange(len(ordered)), count - 1]
         _, columns, above, limits = table.limits
         for column in np.intersect1d(columns, np.flatnonzero(np.isnan(medians))):
             own = columns == column

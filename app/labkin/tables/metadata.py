@@ -45,6 +45,16 @@ class Column(NamedTuple):
         """The samples whose value passes; `test` runs once for each distinct value."""
         return np.array([*map(test, self.values), test(None)])[self.codes]
 
+    def spelt_once(self) -> "Column":
+        """The column, where text has joined the number that it spells."""
+        kinds = set(map(type, self.values))
+        if str not in kinds or len(kinds) == 1:
+            return self
+        own: dict[Scalar, Scalar] = {value: value for value in self.values}
+        seen: dict[Scalar, int] = {}
+        codes = [seen.setdefault(own.get(number_spelt(one), one), len(seen)) for one in self.values]
+        return Column(list(seen), np.array([*codes, -1])[self.codes])
+
 
 class Metadata:
     """A view of one record a sample that answers by field."""
@@ -59,6 +69,10 @@ class Metadata:
         return list({field: None for record in self.records for field in record})
 
     def column(self, field: str) -> Column:
+        """The groups that `field` makes. One file gives 7 and the next "7", and they are one."""
+        return self._as_written(field).spelt_once()
+
+    def _as_written(self, field: str) -> Column:
         if field not in self._columns:
             if field not in self.fields:
                 raise unknown("metadata field", field, self.fields)
@@ -84,7 +98,7 @@ class Metadata:
             raise InvalidInput('A filter is a JSON object, such as {"group": "control"}.')
         mask = np.ones(len(self.records), bool)
         for field, condition in filter.items():
-            column = self.column(field)
+            column = self._as_written(field)
             conditions = condition if isinstance(condition, Mapping) else {"eq": condition}
             if not conditions:
                 raise InvalidInput(f"The filter on {field!r} has no condition.")
@@ -124,10 +138,16 @@ def _member(operands: Sequence[Scalar]) -> Callable[[Scalar], bool]:
     """Text equals the same text, and a number equals any spelling of it: files carry no types."""
     exact = set(operands)
     numbers = {one for one in operands if isinstance(one, int | float)}
-    spelt = {_number(one) for one in operands if isinstance(one, str)} - {math.nan}
+    spelt = set(map(number_spelt, operands)) - {None}
     return lambda value: (
         value in exact or (_number(value) in numbers if isinstance(value, str) else value in spelt)
     )
+
+
+def number_spelt(value: Scalar) -> float | None:
+    """The number that a text spells, if any."""
+    number = _number(value) if isinstance(value, str) else math.nan
+    return None if math.isnan(number) else number
 
 
 def _number(value: Scalar) -> float:
