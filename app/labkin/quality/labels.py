@@ -3,7 +3,7 @@
 import numpy as np
 
 from labkin.quality.graph import Finding, Graph
-from labkin.quality.groups import Agreement
+from labkin.search.agreement import Agreement
 from labkin.search.vote import weights
 from labkin.tables.metadata import Column
 from labkin.tables.table import Floats, Indices, Mask

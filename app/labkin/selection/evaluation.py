@@ -1,6 +1,5 @@
 """How well some features stand in for all of them, with labels and without."""
 
-import math
 import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ from sklearn.metrics import (
 )
 from sklearn.neighbors import NearestNeighbors
 
+from labkin.search.agreement import Agreement
 from labkin.selection.columns import centered
 from labkin.tables.table import Floats, Indices
 
@@ -86,16 +86,13 @@ def silhouette(view: Floats, clusters: Indices) -> float | None:
 
 def batch_effect(neighbors: Indices, clusters: Indices, batches: Indices) -> dict[str, Any]:
     """How far the neighbors and clusters follow `batches`, which is -1 where unknown."""
-    known = batches >= 0
-    pairs = known[:, None] & known[neighbors]
-    same = pairs & (batches[:, None] == batches[neighbors])
-    sizes = np.bincount(batches[known])
+    found, known = Agreement.of(neighbors, batches), batches >= 0
     groups = [batches[known], clusters[known]]
     comparable = all(1 < len(np.unique(group)) < len(group) for group in groups)
     agreement = adjusted_mutual_info_score(*groups, average_method="min") if comparable else 0
     return {
-        "same_batch_neighbors": float(same.sum() / max(1, pairs.sum())),
-        "same_batch_by_chance": float(sizes @ (sizes - 1) / max(1, math.perm(sizes.sum(), 2))),
+        "same_batch_neighbors": found.same,
+        "same_batch_by_chance": found.by_chance,
         "cluster_agreement": float(agreement),
     }
 
