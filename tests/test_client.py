@@ -141,6 +141,8 @@ def test_gaps_stay_missing_and_infinity_is_refused(client, name):
     for data in ([[np.inf, 1.0]], {"values": np.array([[1, -np.inf]])}, np.array([[np.inf, 1]])):
         with pytest.raises(errors.InvalidInput, match="inf"):
             client.append(name, data)
+    with pytest.raises(errors.InvalidInput, match="'radius' is NaN"):
+        client.neighbors(name, [1, 2], radius=np.nan)
 
 
 def test_a_table_without_labels_is_appended_by_position(client, name, tmp_path):

@@ -1,8 +1,10 @@
 """What every call of the client is made of: a request, a paged list, or an upload."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
@@ -157,4 +159,7 @@ def route(*parts: str) -> str:
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    for name, value in options.items():
+        if isinstance(value, Real) and math.isnan(value):  # as JSON's null, it would be ignored
+            raise InvalidInput(f"{name!r} is NaN. Give a number, or leave it out.")
     return {name: value for name, value in options.items() if value is not None}
