@@ -178,3 +178,27 @@ def test_an_unknown_parameter_is_refused(http, method, path):
 def test_an_unknown_route_is_a_problem_document(http):
     refused(http.get("/nothing"), 404)
     refused(http.put("/datasets"), 405)
+
+
+def test_a_retried_deletion_spares_a_new_dataset_of_that_name(http, name):
+    headers = {"Idempotency-Key": name}
+    for _ in "12":
+        ok(http.post("/datasets", params={"name": name}, content=CSV), 201)
+        ok(http.delete(f"/datasets/{name}", headers=headers), 204)
+    ok(http.get(f"/datasets/{name}"))
+    assert "another request" in refused(http.delete(f"/datasets/{name}x", headers=headers), 422)
+
+
+def test_a_file_of_another_name_is_no_retry(http, name):
+    headers = {"Idempotency-Key": name}
+    ok(http.post("/datasets", files={"file": (f"{name}.csv", CSV)}, headers=headers), 201)
+    refused(http.post("/datasets", files={"file": (f"{name}x.csv", CSV)}, headers=headers), 422)
+
+
+def test_a_form_that_was_cut_short_stores_nothing(http, name):
+    parts = {"file": CSV, "metadata": b"sample,age\nS1,61\nS2,47\n"}
+    whole = http.build_request("POST", f"/datasets?name={name}", files=parts)
+    cut, kind = whole.read().partition(b"S2,47")[0], whole.headers["content-type"]
+    reply = http.post(whole.url, content=cut, headers={"content-type": kind})
+    assert "closing boundary" in refused(reply, 422)
+    refused(http.get(f"/datasets/{name}"), 404)

@@ -118,6 +118,19 @@ def test_the_audit_trail_says_who_changed_what(server, http):
         (key_name, "samples.delete"),
         ("environment", "dataset.create"),
     ]
+    ok(writer.patch(f"/datasets/{name}", json={"metric": "cosine"}))
+    latest = ok(http.get("/audit", params={"dataset": name}))["items"][0]
+    assert latest["detail"]["metric"] == "cosine"
+
+
+def test_metrics_need_only_read_scope(server):
+    assert new_key(server, scope="read")[1].get("/metrics").is_success
+
+
+def test_a_retried_revocation_succeeds(server, http):
+    name, _ = new_key(server)
+    for _ in "12":
+        ok(http.delete(f"/keys/{name}", headers={"Idempotency-Key": name}), 204)
 
 
 def test_the_first_start_makes_a_private_key_that_is_stored_hashed(tmp_path):

@@ -1,5 +1,6 @@
 from uuid import uuid4
 
+import httpx
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -82,6 +83,9 @@ def test_a_running_job_shows_progress_and_stops_when_cancelled(server, http, nam
     slow = {"dataset": server.upload(rng.normal(size=(600, 600))), "stability": 100}
     path = f"/jobs/{ok(http.post('/select', json=slow))['id']}"
     eventually(lambda: ok(http.get(path))["progress"] > 0)
+    with pytest.raises(httpx.ReadTimeout):
+        http.get(path, params={"wait": 600}, timeout=httpx.Timeout(30, read=0.05))
+    eventually(lambda: "labkin_requests_in_flight 1.0" in http.get("/metrics").text)  # this one
     assert ok(http.post(f"{path}/cancel"))["status"] == "cancelled"
     assert "cancelled" in refused(http.get(path, params={"wait": 1}), 409)
     server.select(name)
@@ -165,3 +169,16 @@ def test_after_a_kill_all_is_back_and_the_interrupted_job_finishes(tmp_path):
         assert server.neighbors(model=model, sample="0")["neighbors"] == before
         assert ok(http.get(path, params={"wait": 100}), 200)["attempts"] == 2
         assert len(ok(http.get("/models"))["items"]) == 2
+
+
+def test_corrected_metadata_leaves_no_old_index_on_disk(server, http, name):
+    model = server.select(name, n_features=3, preprocess=[{"step": "center", "by": "group"}])
+
+    def saved():
+        return {path.name for path in server.data_dir.glob(f"indexes/*{model}*")}
+
+    server.neighbors(model=model, sample="0")
+    before = eventually(saved)
+    ok(http.patch(f"/datasets/{name}/samples", json={"sample": "0", "metadata": {"group": 1}}))
+    server.neighbors(model=model, sample="0")
+    eventually(lambda: saved() and not saved() & before)

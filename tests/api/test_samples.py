@@ -202,3 +202,17 @@ def test_any_run_of_writes_agrees_with_a_dictionary(server, http):
         found = server.neighbors(dataset=name, q=q.tolist(), k=8)["neighbors"]
         assert [one["id"] for one in found] == by_distance[:8]
     assert list(stored(http, name).items()) == list(expected.items())
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body"),
+    [
+        ("PATCH", "/samples", {"sample": "A", "metadata": {"plate": 3}}),
+        ("DELETE", "/samples?sample=A", None),
+        ("PATCH", "", {"metric": "cosine"}),
+    ],
+)
+def test_a_retried_change_takes_effect_once(http, name, method, path, body):
+    request = {"json": body, "headers": {"Idempotency-Key": name}}
+    replies = [ok(http.request(method, f"/datasets/{name}{path}", **request)) for _ in "12"]
+    assert [reply["version"] for reply in replies] == [2, 2]

@@ -8,6 +8,8 @@ import pytest
 from labkin.cli import importing
 from labkin.client import Client
 from labkin.lims import mirror
+from labkin.lims.results import Result
+from tests.servers import KEY
 
 
 def every(senaite, monkeypatch, *between):
@@ -106,3 +108,11 @@ def test_the_dataset_follows_a_random_history(senaite, monkeypatch, seed):
                 expected.setdefault(sample, {})[feature] = float(analysis["getResult"])
         assert senaite.cells() == expected
     assert senaite.pull()["version"] == version
+
+
+def test_a_zero_that_the_dataset_counts_as_missing_is_no_news(server, request):
+    name, table = request.node.name, {"values": [[1, 2]], "feature_names": ["Ca", "Mg"]}
+    results = [Result("W-1", "Ca", 0), Result("W-1", "Mg", 2), Result("W-2", "Ca", 0)]
+    with Client(server.url, KEY) as client:
+        client.upload(name, table, zeros="missing")
+        assert [mirror.mirror(client, name, results, prune=False).version for _ in "12"] == [2, 2]

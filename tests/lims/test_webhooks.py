@@ -139,3 +139,13 @@ def test_a_reply_that_trickles_is_timed_out(database, receiver, monkeypatch, cap
     end_jobs(database, receiver.origin)
     send_until(lambda: "TimeoutError" in caplog.text, webhooks.Sender(database))
     assert owed(database)
+
+
+def test_a_host_that_cannot_be_encoded_is_given_up_like_any_other(database, receiver, monkeypatch):
+    def refuse(*_, **__):
+        raise UnicodeError("Codepoint U+1F9EA not allowed")  # as idna does for an emoji
+
+    monkeypatch.setattr(webhooks.httpx.AsyncClient, "build_request", refuse)
+    monkeypatch.setattr(webhooks, "RETRY_DELAYS", ())
+    end_jobs(database, receiver.origin)
+    send_until(lambda: not owed(database), webhooks.Sender(database))

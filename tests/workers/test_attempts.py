@@ -1,4 +1,6 @@
 import threading
+import time
+from types import SimpleNamespace
 
 import pytest
 from pydantic import ByteSize
@@ -7,6 +9,7 @@ from labkin.service import child
 from labkin.service import jobs as job_service
 from labkin.service.memory import Memory
 from labkin.store import jobs
+from labkin_workers import attempts
 from labkin_workers.attempts import Attempt, run_job
 from labkin_workers.orders import TASKS
 from tests.local import numbered
@@ -67,3 +70,15 @@ def test_a_job_past_its_time_or_memory_fails_and_leaves_nothing(local, job, sett
     assert local.rows() == list(numbered(60).items())
     assert not local.dataset.models
     assert not list(local.store.scratch.folder.iterdir())
+
+
+def test_waiting_for_memory_spends_none_of_a_jobs_time(local, job, monkeypatch):
+    clock, reserve = SimpleNamespace(time=time.time, monotonic=lambda: 0), Memory.reserve
+
+    def reserve_after_a_day(*arguments):
+        clock.monotonic = lambda: 86_400
+        return reserve(*arguments)
+
+    monkeypatch.setattr(attempts, "time", clock)
+    monkeypatch.setattr(Memory, "reserve", reserve_after_a_day)
+    assert run(local, job).status == "succeeded"

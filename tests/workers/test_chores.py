@@ -1,4 +1,7 @@
-from labkin.store import jobs
+from labkin.service import datasets, samples
+from labkin.service.uploads import Upload
+from labkin.store import compaction, jobs
+from labkin.tables.options import ReadOptions
 from labkin_workers.chores import Chores
 from tests.local import numbered
 
@@ -37,3 +40,23 @@ def test_a_job_with_a_live_lease_is_left_to_its_worker(local):
     Chores(local.store).recover_jobs()
     assert local.job(id).status == "running"
     assert claim(local, id, 60) is None
+
+
+def test_a_dataset_that_is_deleted_during_anothers_compaction_is_not_called_damaged(
+    local, monkeypatch, caplog
+):
+    table = Upload(b"sample,a,b\nS,1,2\nT,3,4\n", ReadOptions())
+    for name in ("one", "two"):
+        datasets.create(local.call, name, table, None, "euclidean")
+        samples.delete(local.call, name, ["S"], None, None)
+    compact = compaction.compact
+
+    def compact_slowly(store, dataset):
+        compact(store, dataset)
+        datasets.delete(local.call, "two" if dataset.name == "one" else "one")
+        local.age_files()
+        store.files.sweep()
+
+    monkeypatch.setattr(compaction, "compact", compact_slowly)
+    Chores(local.store).compact()
+    assert "cannot be compacted" not in caplog.text

@@ -43,7 +43,6 @@ class Attempt:
         self._stopping = stopping
         self._superseded = False
         self._progress = 0.0
-        self._deadline = time.monotonic() + store.settings.max_job_seconds
 
     def run(self, memory: Memory) -> None:
         heartbeat = Loops()
@@ -75,7 +74,8 @@ class Attempt:
         pipeline = store.files.path(model.pipeline_file) if model else None
         with memory.reserve(memory_needed(dataset), None), store.scratch.path() as output:
             order = Order(job.kind, job.request, dataset, paths, pipeline, output)
-            result = run_in_child(order.carry_out, store.settings, self._watch)
+            deadline = time.monotonic() + store.settings.max_job_seconds  # not while it waits
+            result = run_in_child(order.carry_out, store.settings, partial(self._watch, deadline))
             if job.kind == "select":
                 self._commit_model(result, output)
             else:
@@ -116,11 +116,11 @@ class Attempt:
 
         self._superseded = not self._settle(renew)
 
-    def _watch(self, progress: float) -> None:
+    def _watch(self, deadline: float, progress: float) -> None:
         self._progress = float(progress)
         if self._superseded or self._stopping.is_set():
             raise _Stopped
-        if time.monotonic() > self._deadline:
+        if time.monotonic() > deadline:
             raise TooLarge(
                 self._store.settings.past("max_job_seconds", "The job ran out of seconds")
             )

@@ -8,6 +8,7 @@ from labkin.service.catalog import Catalog
 from labkin.service.logs import logger
 from labkin.service.loops import Loops
 from labkin.store import Store, access, compaction, jobs
+from labkin.store.schema import Dataset
 
 _REST_SECONDS = 60
 
@@ -43,13 +44,15 @@ class Chores:
 
     def compact(self) -> None:
         self._catalog.refresh()
-        for dataset in self._catalog.datasets.values():
-            if self._resting.get(dataset.id, 0) < time.monotonic():
+        for name in self._catalog.datasets:
+            dataset = self._catalog.datasets.get(name)
+            if dataset and self._is_due(dataset):
                 try:
                     compaction.compact(self._store, dataset)
                 except (Damaged, StorageFull, MemoryError):  # retrying at once would help no one
                     logger.exception("Dataset %s cannot be compacted.", dataset.id)
                     self._resting[dataset.id] = time.monotonic() + _REST_SECONDS
+                self._catalog.refresh()  # meanwhile the others' files may have been swept
 
     def sweep_files(self) -> None:
         if self._store.files.sweep():
@@ -61,3 +64,7 @@ class Chores:
     def forget_receipts(self) -> None:
         with self._store.database.write() as session:
             access.forget_old_receipts(session)
+
+    def _is_due(self, dataset: Dataset) -> bool:
+        rested = self._resting.get(dataset.id, 0) < time.monotonic()
+        return rested and bool(compaction.due(dataset))

@@ -45,6 +45,15 @@ class Files(NamedTuple):
         return self.table
 
 
+class _FormParser(MultiPartParser):
+    """Starlette drops a last part that was cut short, without a word."""
+
+    ended = False
+
+    def on_end(self) -> None:
+        self.ended = True
+
+
 def documented_file(json_schema: dict[str, Any] | None = None) -> dict[str, Any]:
     """The OpenAPI of a body that is a file, or JSON."""
     content = _FILE | {"application/json": {"schema": json_schema or {"type": "object"}}}
@@ -79,6 +88,11 @@ async def document(request: Request) -> Any:
     return load_json(data, call.server.settings.max_json_depth) if data else {}
 
 
+def note_no_body(request: Request) -> None:
+    """Without a body, the method and the URL are all that a retry repeats."""
+    request.scope["call"].fingerprint = _fingerprint(request, request.method.encode()).hexdigest()
+
+
 @asynccontextmanager
 async def files(request: Request, options: ReadOptions) -> AsyncIterator[Files]:
     """The body itself as a file, or a form's parts `file` and `metadata`."""
@@ -86,6 +100,7 @@ async def files(request: Request, options: ReadOptions) -> AsyncIterator[Files]:
     fingerprint = _fingerprint(request)
 
     async def receive(chunks: AsyncIterator[bytes], options: ReadOptions) -> Upload:
+        fingerprint.update(repr(options.filename).encode())  # it may name the dataset
         held = bytearray()
         spilled = None
         async for chunk in chunks:
@@ -153,12 +168,15 @@ async def _limited(request: Request, setting: str) -> AsyncGenerator[bytes]:
 async def _parts(
     request: Request, body: AsyncGenerator[bytes], stack: AsyncExitStack
 ) -> dict[str, UploadFile]:
+    parser = _FormParser(request.headers, body, max_files=2)
     try:
         with reporting_full_disk():
-            form = await MultiPartParser(request.headers, body, max_files=2).parse()
+            form = await parser.parse()
     except (MultiPartException, FormParserError) as error:
         raise InvalidInput(f"The multipart body cannot be read: {error}") from None
     stack.push_async_callback(form.close)
+    if not parser.ended:
+        raise InvalidInput("The multipart body stops before its closing boundary. Send it again.")
     parts = {name: part for name, part in form.items() if isinstance(part, UploadFile)}
     if len(parts) < len(form.multi_items()) or parts.keys() - {"metadata"} != {"file"}:
         raise InvalidInput(

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import Query, Response
+from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
@@ -131,6 +131,8 @@ _SUBMITTED: dict[str, Any] = SUBMITTED | {
 
 
 @router.post("/checks", **_SUBMITTED)
-async def check_dataset(call: Caller, url: Annotated[Waiting, Query()], body: Check) -> Response:
+async def check_dataset(
+    call: Caller, request: Request, url: Annotated[Waiting, Query()], body: Check
+) -> Response:
     """Queue a job whose `result` is the dataset's quality report."""
-    return await accepted(call, await run_in_threadpool(checks.submit, call, body), url.wait)
+    return await accepted(request, await run_in_threadpool(checks.submit, call, body), url.wait)

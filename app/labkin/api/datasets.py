@@ -34,7 +34,7 @@ Cursor = Annotated[str, Field(pattern=r"^[0-9]{1,18}$")]
 
 
 class Creation(ReadOptions):
-    name: Name | None = Field(None, description="By default the file's name, less its ending.")
+    name: Name | None = Field(None, description="By default the file's name, to its first dot.")
     metric: DefaultMetric = Field("euclidean", description="The default metric of its searches.")
 
 

@@ -4,7 +4,7 @@ import asyncio
 import time
 from typing import Annotated, Any
 
-from fastapi import Query, Response
+from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
@@ -53,18 +53,20 @@ SUBMITTED: dict[str, Any] = {
 }
 
 
-async def accepted(call: Call, job: Document, wait: float | None) -> Response:
+async def accepted(request: Request, job: Document, wait: float | None) -> Response:
     """The reply to a job's submission."""
-    response = as_json(job, 202) if wait is None else await outcome(call, job["id"], wait)
+    response = as_json(job, 202) if wait is None else await outcome(request, job["id"], wait)
     response.headers["Location"] = f"/jobs/{job['id']}"
     return response
 
 
-async def outcome(call: Call, id: str, wait: float) -> Response:
+async def outcome(request: Request, id: str, wait: float) -> Response:
+    """The wait ends with its client too, or abandoned ones would use up `max_requests`."""
+    call: Call = request.scope["call"]
     started = time.monotonic()
     while (job := await run_in_threadpool(jobs.get, call, id)).status in ACTIVE:
         waited = time.monotonic() - started
-        if waited >= wait or call.server.stopping:
+        if waited >= wait or call.server.stopping or await request.is_disconnected():
             return as_json(jobs.describe(job), 202)
         await asyncio.sleep(min(0.01 + waited / 50, 0.25))
     if job.status == "succeeded":
@@ -80,10 +82,12 @@ def list_jobs(call: Caller, url: Annotated[JobListing, Query()]) -> Response:
 
 
 @router.get("/jobs/{id}", response_model=Job, responses={202: {"model": Job}})
-async def show_job(call: Caller, id: str, url: Annotated[Waiting, Query()]) -> Response:
+async def show_job(
+    call: Caller, request: Request, id: str, url: Annotated[Waiting, Query()]
+) -> Response:
     if url.wait is None:
         return as_json(jobs.describe(await run_in_threadpool(jobs.get, call, id)))
-    return await outcome(call, id, url.wait)
+    return await outcome(request, id, url.wait)
 
 
 @router.post("/jobs/{id}/cancel", response_model=Job)

@@ -78,10 +78,10 @@ class Transformed(Read):
 
 @router.post("/select", **SUBMITTED)
 async def select_features(
-    call: Caller, url: Annotated[Waiting, Query()], body: Selection
+    call: Caller, request: Request, url: Annotated[Waiting, Query()], body: Selection
 ) -> Response:
     """Queue a job that selects features and stores them as a model."""
-    return await accepted(call, await run_in_threadpool(models.select, call, body), url.wait)
+    return await accepted(request, await run_in_threadpool(models.select, call, body), url.wait)
 
 
 @router.get("/models", response_model=Page[ModelSummary], responses=OR_CSV)

@@ -45,6 +45,8 @@ class Route(APIRoute):
                     arguments["body"] = checked(
                         body_model, merged(rest, await bodies.document(request))
                     )
+                elif call.receipt_id:
+                    bodies.note_no_body(request)
                 arguments["url"] = checked(url_model, given)
             arguments = {name: arguments[name] for name in hints if name != "return"}
             reply = await (

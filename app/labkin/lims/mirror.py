@@ -32,6 +32,7 @@ class _Stored(NamedTuple):
     features: list[str]
     samples: dict[str, Sample]
     units: dict[str, str]
+    zeros_missing: bool = False
 
 
 def mirror(client: Client, name: str, results: Sequence[Result], *, prune: bool) -> Report:
@@ -48,14 +49,15 @@ def mirror(client: Client, name: str, results: Sequence[Result], *, prune: bool)
 
 def _read(client: Client, name: str) -> _Stored:
     try:
-        version = client.dataset(name)["version"]
+        dataset = client.dataset(name)
     except NotFound:
         return _Stored(None, [], {}, {})
     table = client.request("GET", route("datasets", name, "samples"), params={"format": "table"})
     features = table["feature_names"]
     rows = zip(table["sample_ids"], table["values"], table["metadata"], strict=True)
     samples = {id: Sample(_present(features, values), record) for id, values, record in rows}
-    return _Stored(version, features, samples, _present(features, table.get("units", ())))
+    units, zeros = _present(features, table.get("units", ())), dataset["reading"].get("zeros")
+    return _Stored(dataset["version"], features, samples, units, zeros == "missing")
 
 
 def _present(features: list[str], items: Iterable[Any]) -> dict[str, Any]:
@@ -70,6 +72,8 @@ def _reconcile(
     for id, new in listed.items():
         old = wanted.get(id) or stored.samples.get(id, Sample())
         cells = old.cells | new.cells
+        if stored.zeros_missing:  # as the dataset will store them, or they would differ for ever
+            cells |= {feature: None for feature, cell in new.cells.items() if cell == 0}
         wanted[id] = Sample(_present(list(cells), cells.values()), old.metadata | new.metadata)
     emptied = [id for id in stored.samples if id in wanted and not wanted[id].cells]
     changed = {id: new for id, new in wanted.items() if new.cells and new != stored.samples.get(id)}

@@ -1,7 +1,6 @@
 """Sending the deliveries that ended jobs left, signed as Standard Webhooks describes."""
 
 import asyncio
-import logging
 import ssl
 import threading
 from contextlib import suppress
@@ -13,11 +12,10 @@ import standardwebhooks
 
 from labkin.errors import StorageFull, Unavailable
 from labkin.service.call import timestamp
+from labkin.service.logs import logger
 from labkin.store import webhooks
 from labkin.store.database import Database
 from labkin.store.schema import Delivery, Job, Webhook
-
-logger = logging.getLogger("labkin")
 
 TIMEOUT = 5  # seconds for a whole attempt
 RETRY_DELAYS = (1, 5, 30, 300, 1800, 2 * 3600, 6 * 3600, 16 * 3600)
@@ -96,5 +94,5 @@ async def _post(url: str, headers: dict[str, str], body: bytes) -> str | None:
             http.stream("POST", url, headers=headers, content=body) as reply,
         ):
             return None if reply.is_success else f"status {reply.status_code}"
-    except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
         return type(error).__name__

@@ -125,10 +125,11 @@ def once(
     @wraps(write)
     def at_most_once(call: Call, /, *args: P.args, **kwargs: P.kwargs) -> Document:
         try:
-            return call.replay() or write(call, *args, **kwargs)
+            kept = call.replay()
+            return write(call, *args, **kwargs) if kept is None else kept
         except LabkinError as error:
-            if error.status < 500 and (reply := call.replay()):  # its twin won a race
-                return reply
+            if error.status < 500 and (kept := call.replay()) is not None:  # its twin won a race
+                return kept
             raise
 
     return at_most_once

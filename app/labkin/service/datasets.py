@@ -123,22 +123,26 @@ def update(
     def plan(snapshot: Snapshot) -> Change:
         if metric is None and not refresh_fill:
             raise InvalidInput("Give a `metric`, or `refresh_fill`.")
-        change = Change(snapshot, metric=metric, summary={"refresh_fill": refresh_fill})
+        summary = {"metric": metric, "refresh_fill": refresh_fill}
+        change = Change(snapshot, metric=metric, summary=summary)
         if refresh_fill:
             change.features = replace(snapshot.features, fill=Fill.fit(snapshot.stack.whole()))
         return change
 
-    commit(call, name, "dataset.update", plan, if_version)
+    once(commit)(call, name, "dataset.update", plan, if_version)
     return describe(call, call.dataset(name))
 
 
-def delete(call: Call, name: str) -> None:
+@once
+def delete(call: Call, name: str) -> Document:
     dataset = call.dataset(name)
     with call.write() as session:
         datasets.remove(session, datasets.get(session, dataset.id))
         call.record(session, "dataset.delete", dataset)
+        return call.keep(session, None, {})
 
 
+@once
 def set_alias(call: Call, name: str, alias: str, model: str | None) -> Document:
     """Point `alias` at `model`, or remove it."""
     found, model = call.dataset_and_model(name, model)
@@ -155,4 +159,4 @@ def set_alias(call: Call, name: str, alias: str, model: str | None) -> Document:
         call.record(
             session, "alias.set" if model else "alias.delete", dataset, alias=alias, model=model
         )
-    return {"dataset": name, "alias": alias, "model": model}
+        return call.keep(session, dataset, {"dataset": name, "alias": alias, "model": model})

@@ -1,6 +1,5 @@
 """The indexes in memory: loaded on demand, built in the background, evicted under the budget."""
 
-import logging
 import shutil
 import threading
 import time
@@ -18,11 +17,10 @@ from labkin.search.index import Index
 from labkin.search.options import Metric
 from labkin.search.space import AsUploaded
 from labkin.service.catalog import Catalog
+from labkin.service.logs import logger
 from labkin.store import Store, datasets
 from labkin.store.schema import Dataset
 from labkin.store.snapshot import Snapshot
-
-logger = logging.getLogger("labkin")
 
 Status = Literal["building", "ready", "failed"]
 Key = tuple[str, str | None]  # the ids of a dataset and of its model, if any
@@ -137,8 +135,10 @@ class Indexes:
         for built in list(self._built):
             if built[0] not in sources:
                 del self._built[built]
+        records = {"", *(dataset.segments[0]["samples"] for dataset in by_id.values())}
         for folder in self._folder.iterdir():
-            if folder.name.partition("+")[0] not in sources:
+            source, _, samples = folder.name.partition("+")
+            if source not in sources or samples not in records:
                 shutil.rmtree(folder, ignore_errors=True)
         self._evict()
 

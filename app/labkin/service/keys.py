@@ -8,6 +8,7 @@ from pathlib import Path
 
 from labkin.errors import Conflict, InvalidInput, NotFound, Unauthorized
 from labkin.service.call import Call, once, page, timestamp
+from labkin.service.logs import logger
 from labkin.service.server import Server
 from labkin.store import access
 from labkin.store.schema import Document, Key, KeyScope
@@ -42,6 +43,8 @@ def ensure_first(server: Server) -> None:
         elif not keys:
             session.add(_key("admin", _save_new(server.settings.key_file), "admin", None))
     server.catalog.refresh()
+    if given and digest(given.get_secret_value()) not in server.catalog.keys:
+        logger.warning("The key in LABKIN_API_KEY was revoked, and stays so. Set a new one.")
 
 
 @once
@@ -65,7 +68,8 @@ def listing(call: Call, limit: int, cursor: str | None) -> Document:
     return page([_describe(key) for key in keys if key.id > (cursor or "")], limit)
 
 
-def revoke(call: Call, name: str) -> None:
+@once
+def revoke(call: Call, name: str) -> Document:
     with call.write() as session:
         active = {key.name: key for key in access.all_keys(session) if key.revoked_at is None}
         key = active.pop(name, None)
@@ -75,6 +79,7 @@ def revoke(call: Call, name: str) -> None:
             raise Conflict("This is the last admin key. Make another before revoking it.")
         key.revoked_at = time.time()
         call.record(session, "key.revoke", None, name=name)
+        return call.keep(session, None, {})
 
 
 def audit_trail(call: Call, dataset: str | None, limit: int, cursor: str | None) -> Document:

@@ -36,6 +36,7 @@ def join(call: Call, name: str, upload: Upload, if_version: int | None) -> Docum
     return commit(call, name, "metadata.join", plan, if_version)
 
 
+@once
 def correct(call: Call, name: str, sample: str, record: Record, if_version: int | None) -> Document:
     def plan(snapshot: Snapshot) -> Change:
         snapshot.stack.rows_of([sample])  # refuses an unknown id

@@ -52,11 +52,13 @@ def listing(call: Call, dataset: str | None, limit: int, cursor: str | None) -> 
     return page(items, limit)
 
 
-def delete(call: Call, model: str) -> None:
+@once
+def delete(call: Call, model: str) -> Document:
     dataset, id = call.dataset_and_model(None, model)
     with call.write() as session:
         datasets.remove_model(session, datasets.get_model(session, id or model))
         call.record(session, "model.delete", dataset, model=id)
+        return call.keep(session, dataset, {})
 
 
 def transform(

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakValueDictionary
 
 from labkin.errors import Busy, Conflict
 from labkin.search.options import Metric
@@ -19,7 +20,8 @@ from labkin.store.snapshot import Part, Snapshot
 from labkin.tables.table import Table
 
 _PATIENCE = 20  # seconds of waiting for other writers of the same dataset
-_turns = [threading.Lock() for _ in range(64)]  # spares this process's writers the retries
+# By dataset. They only spare this process's writers the retries, so a rare twin does no harm.
+_turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 
 
 @dataclass
@@ -82,7 +84,7 @@ def commit(
 ) -> Document:
     """Apply what `plan` makes of the dataset's newest revision, as its next version."""
     deadline = time.monotonic() + _PATIENCE
-    turn = _turns[hash(name) % len(_turns)]
+    turn = _turns.setdefault(name, threading.Lock())
     while time.monotonic() < deadline and turn.acquire(timeout=_PATIENCE):
         try:
             call.server.catalog.refresh()

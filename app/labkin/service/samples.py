@@ -3,7 +3,7 @@
 import numpy as np
 
 from labkin.errors import InvalidInput
-from labkin.service.call import Call
+from labkin.service.call import Call, once
 from labkin.service.revisions import Change, commit
 from labkin.store.schema import Document
 from labkin.store.snapshot import Snapshot, sequences
@@ -53,6 +53,7 @@ def export(call: Call, name: str, ids: list[str] | None, filter: Filter | None) 
     return stack.take(_chosen(stack, ids, filter)) if ids or filter else stack.whole()
 
 
+@once
 def delete(
     call: Call, name: str, ids: list[str] | None, filter: Filter | None, if_version: int | None
 ) -> Document:

@@ -30,13 +30,15 @@ def listing(call: Call, limit: int, cursor: str | None) -> Document:
     return page(items, limit)
 
 
-def delete(call: Call, id: str) -> None:
+@once
+def delete(call: Call, id: str) -> Document:
     with call.write() as session:
         webhook = session.get(Webhook, id)
         if webhook is None:
             raise NotFound(f"There is no webhook {id!r}. GET /webhooks lists them.")
         session.delete(webhook)
         call.record(session, "webhook.delete", None, **_for_audit(webhook))
+        return call.keep(session, None, {})
 
 
 def _describe(webhook: Webhook, pending: int) -> Document:

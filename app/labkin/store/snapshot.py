@@ -1,5 +1,6 @@
 """One revision of a dataset, read from its files."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -46,6 +47,8 @@ class Snapshot:
             file: F = _open_files.get(path) or _open_files.setdefault(path, kind.load(path))
             return file
 
+        self._stack: Stack | None = None
+        self._stacking = threading.Lock()
         self.dataset = dataset
         self.features = load(FeatureFile, dataset.features_file)
         self.parts = [
@@ -71,8 +74,14 @@ class Snapshot:
             table = align(table, np.arange(values.shape[1]), names)
         return replace(table, annotations=self.features.annotations)
 
-    @cached_property
+    @property
     def stack(self) -> Stack:
+        """It may copy a whole matrix, and `cached_property` would lock every dataset meanwhile."""
+        with self._stacking:
+            self._stack = self._stack or self._stacked()
+            return self._stack
+
+    def _stacked(self) -> Stack:
         parts = self.parts
         base, *rest = map(self.table, parts)
         changed = any(part.dropped for part in parts)
