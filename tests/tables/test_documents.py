@@ -31,3 +31,12 @@ def test_depth_is_carried_through_a_long_document():
 def test_a_syntax_error_gives_its_place():
     with pytest.raises(InvalidInput, match=r"line 2.*null"):
         load_json(b"[1,\nNaN]", 32)
+
+
+def test_integers_past_64_bits_keep_their_digits():
+    long, most = 10**24 + 1, 2**64 - 1
+    data = json.dumps({"sample_ids": [1, long], "metadata": [{"a": -long, "b": most}]}).encode()
+    assert load_json(data, 32) == {
+        "sample_ids": [1, str(long)],
+        "metadata": [{"a": str(-long), "b": most}],
+    }

@@ -66,3 +66,43 @@ def test_a_wide_table_with_a_compound_and_its_concentration_stays_wide():
 def test_bad_results(text, message):
     with pytest.raises(InvalidInput, match=message):
         read(text)
+
+
+def test_a_test_with_words_for_results_is_metadata():
+    text = LONG + "A,1,9:05,HIV,Negative,\nC,3,9:06,HIV,Positive,\n"
+    table = read(text)
+    assert (table.sample_ids, table.feature_names) == (["A", "B", "C"], ["Glc", "Urea", "Na"])
+    assert [record["HIV"] for record in table.metadata] == ["Negative", None, "Positive"]
+    with pytest.raises(InvalidInput, match="Line 6"):
+        read(text, known_features=["Glc", "HIV"])
+
+
+def test_a_normalised_value_comes_before_a_count():
+    table = read("SampleID,Assay,Count,NPX\nA,x,70,1\nA,y,80,2\nB,x,90,3\nB,y,60,4\n")
+    assert table.values.tolist() == [[1, 2], [3, 4]]
+    assert "not 'Count'" in table.reading["warnings"][0]["detail"]
+
+
+def test_an_undetected_result_is_censored():
+    table = read("sample,analyte,result,lab_qualifiers\nA,Pb,0.5,U\nA,Zn,2,J\n")
+    assert (table.censored.tolist(), table.values[0, 1]) == ([[True, False]], 2)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Run,Protein.Group,PG.Quantity,PG.MaxLFQ" + ",Score" * 40, "{s},{f},9,{v}" + ",7" * 40),
+        ("Sequence,Raw file,Leading razor protein,Intensity", "{f},{s},P1,{v}"),
+        ("ProteinName,PeptideSequence,Run,Intensity", "P1,{f},{s},{v}"),
+        ("Protein,Peptide,Replicate,Area,Background", "P1,{f},{s},{v},9"),
+        ("sys_sample_code,chemical_name,result_value,dilution_factor", "{s},{f},{v},1"),
+        ("Well,Fluor,Target,Sample,Cq", "A{v},{f},,{s},{v}"),
+        ("sample,what,value,sd", "{s},{f},{v},0.{v}"),
+    ],
+    ids=["DIA-NN", "evidence", "MSstats", "Skyline", "EQuIS", "no targets", "any name"],
+)
+def test_long_reports(header, row):
+    rows = [row.format(s="uv"[at // 2], f="xy"[at % 2], v=at + 1) for at in range(4)]
+    table = read("\n".join([header, *rows]))
+    assert (table.sample_ids, table.feature_names) == (["u", "v"], ["x", "y"])
+    assert table.values.tolist() == [[1, 2], [3, 4]]

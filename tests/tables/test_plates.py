@@ -1,3 +1,6 @@
+import pytest
+
+from labkin.errors import InvalidInput
 from labkin.tables import read_table
 
 HEADER = "\t".join(["", *map(str, range(1, 13))]) + "\n"
@@ -35,3 +38,15 @@ def test_rows_without_letters_are_counted():
     text = f"##BLOCKS= 1\nTemperature{HEADER}{''.join(rows)}~End\n"
     table = read_table(text.encode())
     assert (table.sample_ids[-1], table.values[-1].tolist()) == ("H12", [151])
+
+
+def test_part_of_a_plate():
+    table = read_table(b"OD\n<>\t2\t3\nB\t1\t2\nC\t3\t4\n")
+    assert table.sample_ids == ["B2", "B3", "C2", "C3"]
+    assert table.values[:, 0].tolist() == [1, 2, 3, 4]
+
+
+def test_an_empty_map_is_not_the_measurements():
+    text = line("", 5) * 8 + "Map\n" + HEADER + "".join(c + "\t-" * 12 + "\n" for c in "AB")
+    with pytest.raises(InvalidInput, match="No plate of numbers"):
+        read_table(text.encode())

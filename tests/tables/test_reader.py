@@ -189,3 +189,9 @@ def test_arrays_and_json_load_no_heavy_library():
         "assert not {'pyarrow', 'scipy', 'pandas', 'h5py'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("name", ["\u22120.5", "ë", "µg", "Δ9", "°C", "\u03b1"])
+def test_a_little_utf8_is_not_taken_for_a_code_page(name):
+    table = read_table(f"sample\tnote\tx\nENSG3\tMYC {name}\t1234\n".encode())
+    assert table.metadata == [{"note": f"MYC {name}"}]

@@ -23,6 +23,24 @@ def written(header, row, end=""):
 
 # The header, a row, the first sample and the first feature.
 SAMPLES_IN_COLUMNS = {
+    "DESeq2": ("gene|baseMean|lfcSE|stat|padj|u|v", "k{i}|5|1|2|0.1|{a}|{b}", "u", "k0"),
+    "limma": ("gene|logFC|AveExpr|t|adj.P.Val|B|u|v", "k{i}|5|1|2|0.1|3|{a}|{b}", "u", "k0"),
+    "Illumina": ("ID_REF|u|Detection Pval|v|Detection Pval", "k{i}|{a}|0.1|{b}|0.2", "u", "k0"),
+    "certificate": ("Analyte|Units|LOR|u|v", "k{i}|mg/kg|0.5|{a}|{b}", "u", "k0"),
+    "El-MAVEN": ("medMz|compound|parent|u|v", "90.5|k{i}|90.5|{a}|{b}", "u", "k0"),
+    "MetaboLights": (
+        "metabolite_identification|taxid|smallmolecule_abundance_sub|"
+        "smallmolecule_abundance_stdev_sub|u|v",
+        "k{i}|9606|||{a}|{b}",
+        "u",
+        "k0",
+    ),
+    "MaxQuant sites": (
+        "Leading proteins|Intensity|Intensity u|Intensity v|Intensity u___1|id",
+        "P{half}|9|{a}|{b}|1|{i}",
+        "Intensity u",
+        "0",
+    ),
     "FragPipe proteins": (
         "Protein|Protein ID|Combined Spectral Count|u Spectral Count|u Intensity|"
         "u MaxLFQ Intensity|v MaxLFQ Intensity|Indistinguishable Proteins",
@@ -224,3 +242,13 @@ def test_numbered_features_are_all_kept():
 def test_a_doubtful_orientation_is_asked_for(text):
     with pytest.raises(InvalidInput, match="Set `samples_in`"):
         read_table(text.encode())
+
+
+def test_wells_over_time_are_samples():
+    table = read_table(written("Time,A2,A3,B2,B3", "{axis},{a},{b},1,2"))
+    assert (table.sample_ids, table.feature_names[0]) == (["A2", "A3", "B2", "B3"], "400")
+
+
+def test_scale_factors_are_not_aptamers():
+    table = read_table(written("SampleId,NormScale_20,seq.1.2,seq.3.4", "{i},1.1,{a},{b}"))
+    np.testing.assert_array_equal(table.values, VALUES)

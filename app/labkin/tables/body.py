@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from labkin.errors import InvalidInput
+from labkin.tables import rules
 from labkin.tables.cells import MALFORMED, WORD, join_limits, not_a_number, split_limits
 from labkin.tables.draft import Request
-from labkin.tables.head import Outline, is_value
+from labkin.tables.head import CELLS_PER_TEXT, Outline, is_value
 from labkin.tables.roles import Roles
 from labkin.tables.spans import Block, Chunk
 from labkin.tables.table import NO_LIMITS, Floats, Limits
@@ -68,7 +69,7 @@ def _read(outline: Outline, roles: Roles, request: Request) -> Body:
     parsed = _in_threads(lambda chunk: _parse(chunk, outline, roles), head.text.chunks(start))
     first = list(islice(parsed, 1))  # the threads are at work while the lines are counted
     values = _allocate(head.text.lines_between(start), roles, request)
-    parts, n_rows = [], 0
+    parts, n_rows, n_worded = [], 0, 0
     ragged: list[Line] = []
     for part in chain(first, parsed):
         ragged += [line._replace(position=line.position + n_rows) for line in part.ragged]
@@ -76,7 +77,8 @@ def _read(outline: Outline, roles: Roles, request: Request) -> Body:
         n_rows += len(part.values)
         parts.append(part)
         if roles.long:
-            request.limits.check_cells(n_rows)
+            n_worded += len(part.word_rows)
+            request.limits.check_cells(n_rows + n_worded * len(outline.names) * CELLS_PER_TEXT)
         else:
             request.check_shape(n_rows, len(roles.values), roles.samples_in)
         values[n_rows - len(part.values) : n_rows] = part.values
@@ -140,9 +142,13 @@ def _parse(chunk: Chunk, outline: Outline, roles: Roles) -> Body:
         for row in np.flatnonzero(wordy).tolist():
             line = Line(int(block.row_offsets[row]), block.row(row))
             repeats_header = [cell.strip() for cell in line.cells[1:3]] == outline.names[1:3]
-            describes_samples = roles.samples_in == "columns" and len(roles.values) > 1
-            wordy[row] = repeats_header or describes_samples
-            if describes_samples and not repeats_header:
+            describes = (
+                bool(roles.long)
+                or (roles.samples_in == "columns" and len(roles.values) > 1)
+                or bool(rules.FEATURE_ROW.fullmatch(rules.plain(line.cells[0])))
+            )
+            wordy[row] = repeats_header or describes
+            if describes and not repeats_header:
                 body.word_rows.append(line)
         block.keep(~wordy)
         body.values, kinds = values[~wordy], kinds[~wordy]

@@ -26,6 +26,7 @@ _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([, '\u2019])\d{3}(\1\d{3})*(\.\d*)?")
 _NEAR_NUMBER = re.compile(
     r"[-+]?(inf|infinity|∞)|[(~$€£]? ?[-+]?(\d+([.,]\d{3})*[.,]?\d*)(e[-+]?\d+)? ?[-)*€]?"
+    r"|[\d.,]+ (u|j|uj)"  # a contract laboratory's qualifiers
 )
 _CENSORED = re.compile(r"([<>≤≥])=? ?(.*)")
 _BOOLEANS = frozenset({bool, np.bool_})

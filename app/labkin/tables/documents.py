@@ -1,5 +1,6 @@
 """JSON, parsed under a limit on its depth."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ def load_json(data: bytes, max_depth: int) -> Any:
     """Parse `data`; nesting deeper than `max_depth` is refused before anything is built."""
     check_depth(data, max_depth)
     try:
-        return orjson.loads(data)
+        document = orjson.loads(data)
     except orjson.JSONDecodeError as error:
         found = error.doc[error.pos : error.pos + 12]
         fix = " Write null for a missing number." if found.startswith(("NaN", "Inf")) else ""
@@ -25,6 +26,21 @@ def load_json(data: bytes, max_depth: int) -> Any:
             f"This is not valid JSON: {error.msg}, at line {error.lineno}, column {error.colno} "
             f"({found!r}).{fix}"
         ) from None
+    return json.loads(data, parse_int=_integer) if _holds_huge_number(document) else document
+
+
+def _holds_huge_number(node: Any, key: str = "") -> bool:
+    """Lists of measurements are not looked through: they are long, and are floats anyway."""
+    if type(node) is dict:
+        return any(map(_holds_huge_number, node.values(), node))
+    if type(node) is list and node and (type(node[0]) is dict or key.endswith("ids")):
+        return any(map(_holds_huge_number, node))
+    return type(node) is float and abs(node) >= 1 << 63
+
+
+def _integer(text: str) -> int | str:
+    """orjson rounds an integer past 64 bits, such as a barcode; as text it keeps its digits."""
+    return number if -(1 << 63) <= (number := int(text)) < 1 << 64 else text
 
 
 def check_depth(data: bytes, max_depth: int) -> None:

@@ -66,6 +66,10 @@ def read_outlined(outline: Outline, request: Request, read: BodyReader = read_bo
     roles = long_roles(columns, request) or wide_roles(columns, request)
     body = read(outline, roles, request)
     draft = (pivot if roles.long else arrange)(outline, roles, body, request)
+    if dialect := roles.dialect:
+        draft.reading["dialect"] = dialect.name
+        draft.reading["zeros"] = "missing" if dialect.zeros_missing else "value"
+        draft.reading["advice"] = [dialect.advice] if dialect.advice else []
     if body.notes:
         draft.warn("rows_left_out", f"Lines below the table were left out: {listed(body.notes)}.")
     return draft

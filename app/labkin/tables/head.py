@@ -21,7 +21,7 @@ from labkin.tables.texts import unescape
 
 _BYTES, _LINES = 1 << 17, 8  # the head is this many bytes and then this many lines
 _MOST_ROWS, _MOST_CELLS = 1000, 1 << 23
-_CELLS_PER_TEXT = 8  # a Python string takes the memory of this many numbers
+CELLS_PER_TEXT = 8  # a Python string takes the memory of this many numbers
 _NAMED_DELIMITERS = {"tab": "\t", "space": " "}
 _ZERO_PADDED = re.compile(r"0\d+")
 _QUOTED = re.compile(r'"[^"]*"')
@@ -76,7 +76,7 @@ def all_rows(text: Text, offset: int, request: Request) -> Iterator[tuple[int, l
     for chunk in text.chunks(offset):
         block = Block(chunk, text.delimiter)
         count += len(block.ends)
-        request.limits.check_cells(count * _CELLS_PER_TEXT)
+        request.limits.check_cells(count * CELLS_PER_TEXT)
         for row, at in enumerate(block.row_offsets.tolist()):
             yield at, list(map(clean, block.row(row)))
 

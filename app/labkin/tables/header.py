@@ -48,7 +48,15 @@ def find_outline(head: Head, request: Request) -> Outline:
         return Outline(head, None, [], first, [str(at + 1) for at in range(width)])
     names = _names(head, header, first)
     annotations = [row for row in range(top, first) if row != header and head.widths[row] > 1]
+    if first - 1 > header and _names_index(head, first - 1):
+        annotations = [row for row in annotations if row != first - 1]
+        names[0] = head.corners[first - 1]
     return Outline(head, header, annotations, first, names)
+
+
+def _names_index(head: Head, row: int) -> bool:
+    """Under a header of several rows, pandas gives the index's name a row of its own."""
+    return not head.kinds[row, 1:].any() and names_labels(head.corners[row])
 
 
 def _numeric_columns(head: Head) -> Mask:
@@ -117,7 +125,7 @@ def _is_words(head: Head, numeric: Mask, row: int) -> bool:
 
 
 def _header(head: Head, numeric: Mask, top: int) -> int | None:
-    """Of the rows of words at the top, the one with the most distinct names."""
+    """Of the rows of words at the top, the one that best names the columns."""
     named = next((row for row in range(top, len(head.widths)) if head.corners[row]), top)
     if not head.corners[top] and _is_words(head, numeric, named) and _heads_features(head, named):
         return named  # the rows above it, numeric or not, describe the samples
@@ -132,21 +140,23 @@ def _header(head: Head, numeric: Mask, top: int) -> int | None:
     if below + 1 < len(head.widths) and names_labels(head.corners[below]):
         rows += [below] if _in_order(head.values[below, numeric], 3) else []
     full = int(np.flatnonzero(numeric)[-1])
+    texts = (head.kinds[below : below + 1, 1:] == WORD).any(axis=0)
 
-    def merit(row: int) -> tuple[bool, int]:
+    def merit(row: int) -> tuple[bool, bool, int]:
         cells = head.row(row)
         names = {cells[at] for at in np.flatnonzero(numeric[: len(cells)])} - {""}
         short = len(cells) == full  # as R writes it
         named = len(names) + short + names_labels(cells[0])
-        return not is_units(list(names)), named
+        heads_texts = short or head.kinds[row, 1:][texts].all()
+        return not is_units(list(names)), heads_texts and 2 * len(names) > numeric.sum(), named
 
     return max(rows, key=merit)
 
 
 def _heads_features(head: Head, row: int) -> bool:
     """Whether a row names the column of features and, beside it, a column that describes them."""
-    first, second = map(rules.plain, [*head.row(row), ""][:2])
-    return bool(rules.FEATURE_ID.fullmatch(first) and rules.FEATURE_NUMBER.fullmatch(second))
+    names = list(map(rules.plain, head.row(row)[:2]))
+    return all(any(map(one.fullmatch, names)) for one in (rules.FEATURE_ID, rules.FEATURE_NUMBER))
 
 
 def is_units(cells: list[str]) -> bool:
@@ -212,12 +222,16 @@ def _annotates(head: Head, numeric: Mask, row: int) -> bool:
     corner = rules.plain(head.corners[row])
     if rules.UNIT_FIELD.fullmatch(corner) or head.corners[row].startswith("#q2:"):
         return True
+    at = int((head.kinds[row] != EMPTY).argmax())  # the name may stand just before the numbers
+    name = rules.plain(head.column(at, np.array([row]))[0])
+    if rules.FEATURE_ROW.fullmatch(name) or (at and rules.CYCLE_FIELD.fullmatch(name)):
+        return True
     if all(
         rules.CYCLE_FIELD.fullmatch(rules.plain(one)) for one in head.corners[row - 1 : row + 1]
     ):
         return bool(is_value(head.kinds[row - 1, numeric]).all())
     if not head.kinds[row, numeric].any() and names_labels(corner):
-        return True  # pandas gives the name of the index a row of its own
+        return True
     if not is_value(head.kinds[row, numeric]).any():
         cells = head.row(row)
         if not corner or is_units([cells[at] for at in np.flatnonzero(numeric[: len(cells)])]):

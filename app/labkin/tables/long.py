@@ -6,10 +6,16 @@ from labkin.errors import InvalidInput
 from labkin.tables import rules
 from labkin.tables.draft import Request
 from labkin.tables.head import Outline
-from labkin.tables.roles import Columns, Roles
+from labkin.tables.roles import Columns, Roles, find_dialect
 
 _REQUIRED = ("sample_column", "feature_column", "value_column")
-_NOT_RESULTS = (rules.SAMPLE_FIELD, rules.NOT_MEASURED, rules.ROW_NUMBER, *rules.SAMPLE_ID)
+_NOT_RESULTS = (
+    rules.SAMPLE_FIELD,
+    rules.NOT_MEASURED,
+    rules.STATISTIC,
+    rules.ROW_NUMBER,
+    *rules.SAMPLE_ID,
+)
 
 
 def long_roles(columns: Columns, request: Request) -> Roles | None:
@@ -19,22 +25,32 @@ def long_roles(columns: Columns, request: Request) -> Roles | None:
     asked = options.layout == "long" or bool(given.keys() & _REQUIRED)
     if not asked and (options.layout or options.feature_columns):
         return None
-    found = dict(given)
+    has_ids = columns.named(rules.SAMPLE_ID[0])
+    dialect = None if has_ids else find_dialect(columns, rules.LONG_DIALECTS)
+    marked = [columns.written(mark)[0] for mark in (dialect.marks if dialect else ())]
+    found = dict(zip(_REQUIRED, marked, strict=False)) | given
     for key, patterns in rules.LONG.items():
-        for at in [] if key in given else _candidates(columns, key, patterns):
+        for at in [] if key in found else _candidates(columns, key, patterns):
             if at not in found.values():
                 found.setdefault(key, at)
+    if "feature_column" not in found and len(crossed := _crossed(columns, found)) == 1:
+        found["feature_column"] = crossed[0]
     if not found.keys() >= set(_REQUIRED):
         if asked or _looks_long(columns, found):
             raise _needs_columns(outline, [key for key in _REQUIRED if key not in found])
         return None
-    if not asked and not _is_long(columns, found):
+    if not (asked or dialect or _is_long(columns, found)):
         return None
     if len(set(found.values())) < len(found):
         raise InvalidInput(f"{', '.join(given)} must be different columns.")
     value = found["value_column"]
     others = [at for at in range(len(columns.names)) if at != value]
-    return Roles(np.array([value]), others, long=found)
+    roles = Roles(np.array([value]), others, dialect=dialect, long=found)
+    if "value_column" not in given:
+        numeric = ~outline.is_text & ~outline.is_empty
+        named = columns.named(*rules.LONG["value_column"])
+        roles.other_values = [at for at in named if at != value and numeric[at]]
+    return roles
 
 
 def _candidates(columns: Columns, key: str, patterns: tuple[rules.Pattern, ...]) -> list[int]:
@@ -48,9 +64,10 @@ def _candidates(columns: Columns, key: str, patterns: tuple[rules.Pattern, ...])
             for at, path in paths.items()
             if path[-1] == "value" and pattern.fullmatch(rules.plain(path[-2]))
         ]
-    if key == "value_column":
-        outline = columns.outline
-        found.sort(key=lambda at: bool(outline.is_text[at] or outline.is_empty[at]))
+    outline = columns.outline
+    found.sort(
+        key=lambda at: bool(outline.is_empty[at] or (outline.is_text[at] and key == "value_column"))
+    )
     if key == "feature_column" and not columns.named(*patterns[:2]):
         found = _names_of_results(columns) + found
     return found
@@ -65,6 +82,24 @@ def _names_of_results(columns: Columns) -> list[int]:
         for at, name in columns.plain.items()
         if name == "name"
         and len(set(zip(cells(sample), cells(at), strict=True))) > 1.5 * len(set(cells(sample)))
+    ]
+
+
+def _crossed(columns: Columns, found: dict[str, int]) -> list[int]:
+    """Beside one result a row, the columns of text that tell a sample's rows apart."""
+    if not found.keys() >= {"sample_column", "value_column"} or _other_numbers(columns, found):
+        return []
+    outline = columns.outline
+    samples = outline.cells(found["sample_column"])
+    taken = {*found.values(), *columns.named(*_NOT_RESULTS)}
+    return [
+        at
+        for at in columns.plain
+        if outline.is_text[at]
+        and at not in taken
+        and not rules.DATE.fullmatch((cells := outline.cells(at))[0])
+        and max(len(set(samples)), len(set(cells))) <= len(cells) / 2
+        and len(set(zip(samples, cells, strict=True))) == len(cells)
     ]
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from labkin.errors import InvalidInput
 from labkin.tables import rules
-from labkin.tables.body import Body
-from labkin.tables.cells import join_limits
+from labkin.tables.body import Body, Line
+from labkin.tables.cells import join_limits, not_a_number
 from labkin.tables.draft import MOST_LISTED, Axis, Draft, Request, numbered
 from labkin.tables.head import Outline, clean
 from labkin.tables.roles import Roles
@@ -22,6 +22,8 @@ def pivot(outline: Outline, roles: Roles, body: Body, request: Request) -> Draft
     used = _results(body, long)
     texts = {at: _cleaned(list(compress(cells, used))) for at, cells in body.texts.items()}
     ids, rows = _encode(texts.pop(long["sample_column"]), "sample_column")
+    worded = (clean(line.cells[long["sample_column"]]) for line in body.word_rows)
+    ids = list(dict.fromkeys([*ids, *filter(None, worded)]))
     names, columns = _encode(texts.pop(long["feature_column"]), "feature_column")
     names, columns, respelt = _merge_spellings(names, rows, columns)
     request.limits.check_shape(len(ids), len(names))
@@ -31,7 +33,8 @@ def pivot(outline: Outline, roles: Roles, body: Body, request: Request) -> Draft
     results = body.values[used, 0]
     limits = body.limits.of_rows(np.flatnonzero(used), len(used))
     if "qualifier_column" in long:
-        signs = np.array([cell[:1] for cell in texts.pop(long["qualifier_column"])])
+        qualifiers = texts.pop(long["qualifier_column"])
+        signs = np.array(["<" if cell in rules.NOT_DETECTED else cell[:1] for cell in qualifiers])
         signed = np.setdiff1d(np.flatnonzero((signs == "<") | (signs == ">")), limits.rows)
         bounds = results[signed].astype(float)
         limits = join_limits([limits, Limits(signed, signed, signs[signed] == ">", bounds)])
@@ -51,10 +54,37 @@ def pivot(outline: Outline, roles: Roles, body: Body, request: Request) -> Draft
             ignored.append(fields[at])
         elif any(own):
             draft.rows.fields[fields[at]] = typed_column(own, outline.head.notation.decimal)
+    taken = {names[at] for at in np.unique(columns[kept])}.union(request.known_features)
+    _add_findings(draft, outline, long, body.word_rows, taken)
+    if others := [fields[at] for at in roles.other_values]:
+        draft.warn(
+            "other_values",
+            f"The results are those of {fields[long['value_column']]!r}, not {listed(others)}; "
+            "see `value_column`.",
+        )
     draft.reading |= {key: outline.names[at] for key, at in long.items()}
     draft.reading |= {"layout": "long", "ignored_columns": ignored[:MOST_LISTED]}
     draft.reading["id_column"] = draft.reading["sample_column"]
     return draft
+
+
+def _add_findings(
+    draft: Draft, outline: Outline, long: dict[str, int], lines: list[Line], measured: set[str]
+) -> None:
+    """A test that has only words for results, such as Negative, is metadata."""
+    findings: dict[str, dict[str, str]] = {}
+    ids = draft.rows.labels or []
+    for line in lines:
+        sample, test, word = (clean(line.cells[long[key]]) for key in list(rules.LONG)[:3])
+        if test in measured or not (measured and sample and test):
+            column = outline.names[long["value_column"]]
+            place = f"Line {outline.head.text.line_at(line.offset)}, column {column!r}"
+            raise not_a_number(word, place, " Correct it, or add it to `missing_values`.")
+        findings.setdefault(test, {})[sample] = word
+    for test, words in findings.items():
+        draft.rows.fields[test] = [words.get(sample) for sample in ids]
+    if findings:
+        draft.warn("results_in_words", f"{listed(list(findings))} had no numbers: now metadata.")
 
 
 def _results(body: Body, long: dict[str, int]) -> list[bool]:

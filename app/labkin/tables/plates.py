@@ -1,6 +1,7 @@
 """Plate readers' grids, lettered down and numbered across: each well is a sample."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from string import ascii_uppercase
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from labkin.tables.head import Head, all_rows
 from labkin.tables.texts import typed_column
 
 _WIDTHS = (24, 12)
+_CORNER = "<>"  # Tecan's mark of a grid, which may be any part of any plate
 
 
 class Grid(NamedTuple):
@@ -26,14 +28,17 @@ def is_plate(head: Head, request: Request) -> bool:
     options = request.options
     if options.layout or options.samples_in:
         return options.layout == "plate"
-    numbered = np.flatnonzero((head.values[:-2, :30] == min(_WIDTHS)).any(axis=1))
     if head.widths.max() > 4 * max(_WIDTHS):
         return False
+    numbered = np.flatnonzero((head.values[:-2, :30] == min(_WIDTHS)).any(axis=1))
+    numbered = np.union1d(numbered, np.flatnonzero(np.array(head.corners[:-1], object) == _CORNER))
     return any(_numbering(head.row(row), head.row(row + 1)) for row in numbered[:50].tolist())
 
 
 def _numbering(cells: list[str], below: list[str]) -> range | None:
     """The columns headed 1 to 12 or 1 to 24, if row A lies below them."""
+    if cells[0] == _CORNER and len(below[0]) == 1:
+        return range(1, 1 + len(list(takewhile(str.isdecimal, cells[1:]))))
     numbers = [cell.lstrip("0") for cell in cells] + [""]
     start = numbers.index("1") if "1" in numbers else 0
     lettered = below[start - 1 : start] == ["A"]
@@ -73,14 +78,14 @@ def _grids(rows: list[list[str]]) -> Iterator[Grid]:
         if _is_unlettered(rows[at - 1], columns.start):
             _letter(rows, at, columns)
         reads: dict[str, dict[str, str]] = {}
-        letter = ""
+        letter, numbers = "", rows[at - 1]
         while at < len(rows):
             cells = rows[at] + [""] * (columns.stop + 1)
             mark, read = cells[columns.start - 1], cells[columns.stop]
             if not (len(mark) == 1 and mark in ascii_uppercase) and (mark or not read):
                 break
             letter = mark or letter
-            wells = {f"{letter}{n}": cells[column] for n, column in enumerate(columns, 1)}
+            wells = {f"{letter}{int(numbers[column])}": cells[column] for column in columns}
             reads.setdefault(read, {}).update(wells)
             at += 1
         yield from (Grid(read or title or "value", wells) for read, wells in reads.items())
@@ -97,9 +102,10 @@ def read_plate(head: Head, request: Request) -> Draft:
             samples.fields[grid.name] = typed_column([grid.cells.get(well, "") for well in wells])
         else:
             reads.append(grid)
-    if not reads:
+    if not any(map(str.isdigit, "".join(cell for grid in reads for cell in grid.cells.values()))):
         raise InvalidInput(
-            "No plate of numbers was found: rows from A under columns 1 to 12 or 24."
+            "No plate of numbers was found: rows from A under columns 1 to 12 or 24. "
+            "Export the plate with its rows' and columns' labels."
         )
     request.limits.check_shape(len(wells), len(reads))
     rows = [[grid.cells.get(well) for grid in reads] for well in wells]

@@ -1,6 +1,7 @@
 """What each column of a table is for."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import translate
@@ -34,6 +35,7 @@ class Roles:
     samples_in: SamplesIn = "rows"
     dialect: rules.Dialect | None = None
     long: dict[str, int] = field(default_factory=dict)  # a long table's columns, by option
+    other_values: Sequence[int] = ()  # its columns that could as well be the results
     reading: dict[str, Any] = field(default_factory=dict)
 
 
@@ -86,7 +88,7 @@ def choose(names: list[str], wanted: Sequence[str], globs: bool = True) -> list[
 
 def wide_roles(columns: Columns, request: Request) -> Roles:
     outline, options = columns.outline, request.options
-    dialect = _dialect(columns)
+    dialect = find_dialect(columns, rules.DIALECTS)
     label = _label(columns, request, dialect, options.samples_in)
     if options.samples_in:
         samples_in, reason = options.samples_in, "samples_in or the format"
@@ -112,9 +114,9 @@ def wide_roles(columns: Columns, request: Request) -> Roles:
     return Roles(np.flatnonzero(measured), texts, label, samples_in, dialect, reading=reading)
 
 
-def _dialect(columns: Columns) -> rules.Dialect | None:
+def find_dialect(columns: Columns, dialects: Sequence[rules.Dialect]) -> rules.Dialect | None:
     names = "\n".join(columns.names[at][:200].lower() for at in columns.plain)
-    for dialect in rules.DIALECTS:
+    for dialect in dialects:
         if all(re.search(f"(?m)^(?:{mark})$", names) for mark in dialect.marks):
             return dialect
     return None
@@ -234,6 +236,9 @@ def _evidence(columns: Columns, label: int | None) -> Evidence:
     other_rows = head.column(label or 0, np.array(text_rows, np.intp))
     if any(is_units(head.row(row)[1:]) for row in outline.annotations):
         other_rows.append("unit")
+    if label is not None and rules.FEATURE_ID.fullmatch(columns.plain.get(label, "")):
+        # A second line of the header may name the labels again.
+        other_rows = [one for one in other_rows if not rules.FEATURE_ID.fullmatch(rules.plain(one))]
     row_labels = [] if label is None else outline.cells(label)
     other_rows += filter(rules.GROUP_ROW.fullmatch, row_labels[:1] if len(row_labels) > 3 else ())
     texts = [at for at in np.flatnonzero(outline.is_text)[:_EDGE].tolist() if at != label]
@@ -265,7 +270,7 @@ def _measured(
     else:
         measured = _numeric_measurements(columns, samples_in)
         if dialect and dialect.after:
-            measured[: columns.written(dialect.after)[0] + 1] = False
+            measured[: columns.written(dialect.after)[-1] + 1] = False
     if request.known_features and samples_in == "rows" and not options.feature_columns:
         known = set(request.known_features if columns.outline.header is not None else ())
         measured |= np.array([name in known for name in names])
@@ -286,7 +291,7 @@ def _numeric_measurements(columns: Columns, samples_in: SamplesIn) -> Mask:
         measured[at] = at > 0 and kinds.count(WORD) == 1 and kinds.count(NUMBER) > 1
     measured[[at for at in np.flatnonzero(outline.is_empty).tolist() if not names[at]]] = False
     aside = [at for at in columns.named(rules.ROW_NUMBER) if at < 2]
-    aside += columns.named(rules.NOT_MEASURED, *rules.SAMPLE_ID[:3])
+    aside += columns.named(rules.NOT_MEASURED, *rules.SAMPLE_ID[:3]) + _spreads(columns)
     if samples_in == "columns":
         aside += columns.named(rules.FEATURE_FIELD, rules.FEATURE_NUMBER, rules.FEATURE_ID)
         aside += _peak_counts(columns)
@@ -302,6 +307,12 @@ def _numeric_measurements(columns: Columns, samples_in: SamplesIn) -> Mask:
     if outline.header is not None and samples_in == "rows":
         measured[_beside_axis(columns, measured)] = False
     return measured
+
+
+def _spreads(columns: Columns) -> list[int]:
+    """`Fe error` beside `Fe`, or `SD` again and again. Alone, either may be a measurement."""
+    firsts = Counter(name.partition(" ")[0] for name in columns.plain.values())
+    return [at for at in columns.named(rules.SPREAD) if firsts[columns.plain[at].split()[0]] > 1]
 
 
 def _peak_counts(columns: Columns) -> list[int]:

@@ -34,6 +34,7 @@ MISSING = _words(
 BELOW = _words("lod|loq|lloq|bdl|bql|blq|blod|bloq|below lod|below loq|oor <|oor<|under")
 ABOVE = _words("uloq|alq|aloq|oor >|oor>|over|overflow|ovrflw")
 LIMIT_NAME = _any(r"([lum]?l?o?[dq]l?|[mr]?dl|rl|min|max|(test )?r(a)?nge?|limit)?")
+NOT_DETECTED = _words("U|UJ|ND")  # qualifiers of a result that is only the limit
 NULL = _words("|NA|N/A|NaN|nan|#N/A|NULL|null")  # in metadata, where "None" may be a treatment
 COMMENT = _any(r"#( |#|q2:)")
 DATE = _any(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ t].*)?", r"\d\d?:\d\d.*", r"\d\d? \w{3,9} \d{4}")
@@ -45,7 +46,7 @@ UNIT = _any(
 UNIT_WRAPPING = _any(r"^[(\[](.*)[)\]]$|^-$")
 
 # Names of columns and rows.
-_ID = r"( ?(ids?|name|no|nr|number|code|barcode|identifier|accession|#))?"
+_ID = r"( ?(ids?|name|no|nr|number|(bar ?)?code|identifi(er|cation)|accession|#))?"
 _SPECIMEN = r"patient|subject|participant|donor|animal|mouse|individual|case|cell( line)?|isolate"
 _AXIS = (
     r"wave( ?(len|num)\w*( \w+)*)?|lambda|nm|cm 1|(row |average )?m ?z|raman shift|chemical shift"
@@ -53,7 +54,10 @@ _AXIS = (
 )
 SAMPLE_ID = (  # best first
     _any(rf"(samples?|specimen){_ID}"),
-    _any(rf"({_SPECIMEN}|lab|lims|request){_ID}", r"barcode|geo accession|file ?name"),
+    _any(
+        rf"({_SPECIMEN}|lab|lims|request|(lab|lims|sys|client|field) sample){_ID}",
+        r"barcode|geo accession|file ?name",
+    ),
     _any(r"ids?|name|identifier|code|key|uu?id|row ?names?|index level 0"),
     _any(rf"(well|spectrum|run|reading|record|measurement|observation){_ID}", "well position"),
 )
@@ -62,7 +66,7 @@ FEATURE_ID = _any(
     r"(ensembl |entrez |hugo )?(gene|probe( ?set)?|protein( group)?|peptide|transcript|feature"
     rf"|metabolite|compound|analyte|lipid|otu|asv|taxon|clade|mirna|snp|cpg|variable|contig|pathway)"
     rf"s?{_ID}",
-    r"alignment id|gene family|hybridization ref",
+    r"alignment id|gene family|hybridization ref|lipid ion|y?orf",
     r"(gene |hugo )?symbol|id ref|target id|tracking id|ensembl( id)?|uniprot( id)?|biochemical",
     _AXIS,
 )
@@ -71,32 +75,52 @@ MASS = _any(r"(row |average )?m ?z")
 SAMPLE_FIELD = _any(
     r"(class|label|target|group|condition|treatment|diagnosis|outcome|status|phenotype|genotype"
     r"|cohort|batch|plate|site|tissue|sex|gender|age|dose|rep(licate)?|visit|day|time( ?point)?"
-    r"|year|operator|subtype|category|cluster|dilution|stage|disease|response"
+    r"|year|operator|subtype|category|cluster|dilution|stage|disease|response|factors"
+    r"|well (row|col(umn)?)"
     rf"|(run|injection) order|(sample|cell) type|class label|serial num|species|variety|cultivar)"
     rf"{_ID}",
     r"labels|classes|targets",
-    r"(.* )?(date|timestamp)( .*)?|meta(data)? .*|latitude|longitude",
+    r"(.* )?(date|timestamp)( .*)?|meta(data)? .*|latitude|longitude|easting|northing",
 )
-NOT_MEASURED = _any(r".* (id|barcode)|.+ (error\w*|err|sd|stdev|±|\+/-)")
+NOT_MEASURED = _any(
+    r".* (id|bar ?code)|.+ (r?sd|std? ?dev|±|\+/-)",
+    r"qc (deviation|warning).*|(.* )?detection p ?val(ue)?",
+)
+SPREAD = _any(r".+ err(or\w*)?|r?sd|std? ?dev")
+# What an assay can measure: a row or a column of these describes the features.
+_LIMITS = (
+    r"([lu]?lo[dqr]|mdl|rl|pql|(method |reporting )*(detection|reporting|quanti\w+) limits?"
+    r"|limit of \w+)"
+)
+FEATURE_ROW = _any(
+    rf"(plate |max )?{_LIMITS}( calc .*)?|missing data freq|normali[sz]ation|eweight"
+)
 FEATURE_FIELD = _any(
     r"(gene )?description|code class|(row |average )?m ?z|mzmed",
     r"chr(om(osome)?)?|strand|taxonomy|lineage|consensus lineage|gene (bio)?type"
-    r"|biotype|locus|formula|adduct|(super |sub )?pathway|kegg|hmdb|pubchem|units?",
+    r"|biotype|locus|(chemical )?formula|adduct|smiles"
+    r"|(super |sub )?pathway|kegg|hmdb|pubchem|units?",
 )
 # Said of samples and of features.
 EITHER_FIELD = _words("description|compound|class|category|status|species|pathway")
 GROUP_ROW = _any(r"class|label|group|condition|batch")  # under a header of samples
 FEATURE_NUMBER = _any(
-    r"start|end|stop|pos(ition)?|(gene |effective |eff )?length|width|gc|mass|mw|charge|score"
+    r"start|end|stop|pos(ition)?|(gene |effective |eff )?length|(.* peak )?width|gc|mw|charge"
+    r"|((calc|neutral|exact|monoisotopic) )?(mass|mz)|score|copies|path\w+ sortorder"
     r"|(row |average )?(rt|retention time)|(mz|rt)(min|max|med)|npeaks|base mean|log2? ?fc"
-    r"|log2 ?fold change|[pq] ?val(ue)?|padj|fdr|entrez.*|gweight"
+    r"|log2 ?fold change|(adj )?[pq] ?val(ue)?|padj|fdr|lfc se|stat|log cpm|lr|ave expr"
+    r"|entrez.*|gweight"
     r"|t \d+|temp(erature)?|cycle nr|time|total|sum|mean|average",
     r"n (proteotypic )?sequences|coverage|(unique )?peptides|psms",
+    _LIMITS,
 )
 NOTE = _any(r"(notes?|comments?|remarks?|description|flags?)")
 CYCLE_FIELD = _any(r"cycle nr|time|temp")  # the rows above a kinetic run's wells
-UNIT_FIELD = _any(r"((result|get) )?units?( of measure\w*)?|uom|lborresu")
-SUMMARY = _any(r"(grand )?totals?|sum|mean|average|median|sd|std ?dev|stdev")
+UNIT_FIELD = _any(r"((result|get) )?units?( of measure\w*)?|(value ?)?uom|lborresu|.* unit code")
+SUMMARY = _any(
+    r"(grand )?totals?|sum|mean|average|median|r?sd|std? ?dev|sem|cv|min(imum)?|max(imum)?"
+)
+STATISTIC = _any(SPREAD.pattern, r"sem?|cv", _LIMITS)  # beside a result
 COUNTER_FLAG = _any(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")  # HTSeq's and STAR's
 
 # Variables in npz and mat files, and keys in JSON.
@@ -107,23 +131,35 @@ RECORDS_KEY = _any(r"items|rows|records|results|data|samples|values?")
 
 # The columns of a long table, best first.
 LONG = {
-    "sample_column": (*SAMPLE_ID[:2], _any(r"get request id|usubjid"), *SAMPLE_ID[2:]),
+    "sample_column": (
+        *SAMPLE_ID[:2],
+        _any(r"get request id|usubjid|activity identifier|.*subject reference"),
+        *SAMPLE_ID[2:],
+    ),
     "feature_column": (
-        _any(rf"(analyte|feature|parameter|component|determinand){_ID}|(get )?keyword"),
+        _any(
+            rf"(analyte|feature|parameter|component|determinand|characteristic){_ID}|(get )?keyword"
+        ),
         FEATURE_ID,
-        _any(rf"(test|assay|analysis|element|marker|target|measurand|chemical|molecule){_ID}"),
-        _any(r"detector( name)?|lbtestcd|paramcd"),
+        _any(
+            rf"(test|assay|analysis|element|marker|target|measurand|chemical|molecule){_ID}",
+            "cytokine|antigen",
+        ),
+        _any(r"detector( name)?|fluor|lbtestcd|paramcd|item ?id|.*code text"),
     ),
     "value_column": (
-        _any(r"(get |numeric |final )?(value|result)( value)?|lbstresn|aval"),
+        _any(r"(get |numeric |final )?(value|result)(( measure)? value)?|lbstresn|aval"),
         _any(r"c[tq\u0442]|lborres|formatted entry"),  # some cyclers write Ct with a Cyrillic t
+        _any(r"(final|calc(ulated)?) conc(entration)?|npx"),
         _any(
-            r"(final |calculated )?conc(entration)?|measurement|amount|quantity|abundance|npx"
+            r"conc(entration)?|measurement|amount|quantity|abundance"
             r"|intensity|(peak )?area|expression|counts?|level|signal|reading|tpm"
         ),
     ),
     "unit_column": (_any("lbstresu"), UNIT_FIELD),
-    "qualifier_column": (_any(r"qualifier|detection limit operand|.*oor ?indicator|relation"),),
+    "qualifier_column": (
+        _any(r"(lab |result )?qualifiers?|detection limit operand|.*oor ?indicator|relation"),
+    ),
 }
 
 # Labels, as they are written.
@@ -153,7 +189,7 @@ class Dialect(NamedTuple):
     """A program's export, known by column names that all `marks` find (in any letter case).
 
     The measurements are the columns that the first of `values` to match any matches, or else
-    the numeric ones to the right of the column `after`.
+    the numeric ones to the right of the last column `after`.
     """
 
     name: str
@@ -167,21 +203,40 @@ class Dialect(NamedTuple):
     advice: str | None = None
 
 
+# Programs' long reports, whose first marks are the sample's, the feature's and the value's column.
+LONG_DIALECTS = (
+    Dialect("DIA-NN", ("run", r"protein\.group", r"pg\.maxlfq"), "rows", zeros_missing=True),
+    Dialect("MaxQuant", ("raw file", "sequence", "intensity"), "rows", zeros_missing=True),
+    Dialect("MSstats", ("run", "peptide(modified)?sequence", "intensity"), "rows"),
+    Dialect(
+        "Skyline",
+        (
+            "replicate( name)?",
+            "peptide|molecule",
+            "(total )?area",
+            "protein( name)?|molecule list.*",
+        ),
+        "rows",
+    ),
+)
 DIALECTS = (
     Dialect(
         "MaxQuant",
-        ("(majority )?protein ids|leading razor protein", "(lfq |reporter )?intensity.*|ibaq.*"),
+        (
+            "(majority )?protein ids|leading (razor protein|proteins)",
+            "(lfq |reporter )?intensity.*|ibaq.*",
+        ),
         "columns",
         values=(
             "lfq intensity .+",
             r"reporter intensity corrected \d+ .+",
             "reporter intensity corrected .+",
             r"reporter intensity \d.*",
-            "intensity (?![lmh]$).+",
+            r"intensity (?![lmh]$|.*___\d$).+",
             "ibaq (?!peptides).+",
             "intensity",
         ),
-        ids=("sequence", "protein ids", "majority protein ids"),
+        ids=("sequence", "protein ids", "majority protein ids", "id"),
         zeros_missing=True,
         flags=("Reverse", "Potential contaminant", "Contaminant", "Only identified by site"),
     ),
@@ -246,6 +301,30 @@ DIALECTS = (
         ids=("row id", "row m/z"),
     ),
     Dialect("XCMS", ("mzmin", "rtmin", "npeaks"), "columns", (r".+\.(cdf|mzml|mzxml)",)),
+    Dialect("El-MAVEN", ("medmz", "parent"), "columns", ids=("compound",), after="parent"),
+    Dialect(
+        "MetaboLights",
+        ("metabolite_identification", "smallmolecule_abundance_.+"),
+        "columns",
+        ids=("metabolite_identification",),
+        after="smallmolecule_abundance_.+",
+    ),
+    Dialect(
+        "Biocrates",
+        ("plate bar code", "measurement time"),
+        "rows",
+        ids=("sample identification",),
+        after="measurement time",
+    ),
+    Dialect("SomaScan", ("sampleid", r"seq\.\d+\.\d+"), "rows", (r"seq\.\d+\.\d+",)),
+    Dialect("limma", ("aveexpr", "b"), "columns", after="b"),
+    Dialect(
+        "kinetic run",
+        (r"time( \[\w+\])?", "b0?2", "b0?3", "[ac]0?2", "[ac]0?3"),
+        "columns",
+        (r"[a-p]\d\d?",),
+        (r"time.*",),
+    ),
     Dialect("kinetic run", (r"cycle nr\.?", "1", "2"), "rows"),
     Dialect(
         "kinetic run",

@@ -32,7 +32,7 @@ _CODECS: dict[bytes, Callable[[File], Any]] = {
 }
 _MOST_WRAPPINGS = 3
 # Short tables give too little text to tell one code page from another, so others need `encoding`.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+_NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_32"]
 
 
 def size_of(file: File) -> int:
@@ -137,13 +137,16 @@ class Unpacker(ExitStack):
 
 def _encoding_of(file: File) -> str:
     """Judged by the first lines that are not ASCII, wherever in the file they are."""
-    sample = peek(file, 1024)
+    sample, encodings = peek(file, 1024), _WIDE
     if b"\0" not in sample[:4] and not sample.startswith((b"\xff\xfe", b"\xfe\xff")):
         chunks = iter(partial(file.read, CHUNK // 4), b"")
         chunk = next((one for one in chunks if np.frombuffer(one, np.uint8).max() > 127), b"")
         lines = (chunk + file.readline(CHUNK)).splitlines()
         sample = b"\n".join([line for line in lines if not line.isascii()][:20])
-    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=9).best()
+        encodings = _NARROW
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=encodings, threshold=9)
+    # Valid UTF-8 is no accident, though a short sample may score better as Windows-1252.
+    match = min(matches, key=lambda one: one.encoding != "utf_8", default=None)
     if match is None:
         raise InvalidInput(
             "The file is not in a format that labkin reads. If it is text, set `encoding`."

@@ -1,5 +1,7 @@
 """Wide tables, which hold one sample or one feature a row."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from labkin.tables import rules
@@ -11,7 +13,7 @@ from labkin.tables.metadata import unknown
 from labkin.tables.roles import Roles, edges
 from labkin.tables.texts import label, listed, typed_column
 
-_MOST_SUMMARIES = 6
+_MOST_SUMMARIES = 12
 
 
 def arrange(outline: Outline, roles: Roles, body: Body, request: Request) -> Draft:
@@ -48,13 +50,26 @@ def arrange(outline: Outline, roles: Roles, body: Body, request: Request) -> Dra
 
 
 def _column_labels(outline: Outline, roles: Roles) -> list[str]:
-    """Where every column has one name, such as Abs, the row above may tell them apart."""
+    """Repeated names, such as Area, are told apart by another row, whose cells may be merged."""
     labels = [outline.names[at] for at in roles.values.tolist()]
-    if outline.header and len(labels) > 1 and labels.count(labels[0]) == len(labels):
-        above = outline.head.row(outline.header - 1) + [""] * len(outline.names)
-        if len(set(titles := [above[at] or above[at - 1] for at in roles.values])) == len(labels):
+    distinct = len(set(labels))
+    if 2 * distinct > len(labels):
+        return labels
+    header = outline.header or 0
+    for row in ([header - 1] if header else []) + outline.annotations:
+        cells = outline.head.row(row) + [""] * len(outline.names)
+        cells = [*accumulate(cells, _or_last)]
+        titles = [cells[at] for at in roles.values]
+        if len(set(titles)) < len(labels) or (distinct > 1 and row > header):
+            pairs = zip(*((titles, labels) if row < header else (labels, titles)), strict=True)
+            titles = [" ".join(pair).strip() for pair in pairs]
+        if len(set(titles)) == len(labels):
             return titles
     return labels
+
+
+def _or_last(last: str, cell: str) -> str:
+    return cell or last
 
 
 def _annotate_columns(
@@ -86,8 +101,10 @@ def _drop_summaries(draft: Draft, labels: list[str], request: Request) -> None:
         name = labels[end - 1]
         remark = name.startswith(("#", "*")) or ": " in name or name.count(" ") > 3
         blank = np.isnan(draft.values[end - 1]).all() and end - 1 not in draft.limits.rows
-        summary = rules.SUMMARY.fullmatch(rules.plain(name)) and name not in request.known_features
-        if not (summary or (remark and blank)):
+        summary = any(
+            one.fullmatch(rules.plain(name)) for one in (rules.SUMMARY, rules.FEATURE_ROW)
+        )
+        if not ((summary and name not in request.known_features) or (remark and blank)):
             break
         end -= 1
     if end < len(labels):
@@ -127,12 +144,8 @@ def _mark_features(features: Axis, roles: Roles) -> None:
     for name in [name for name in fields if rules.UNIT_FIELD.fullmatch(rules.plain(name))][:1]:
         fields["unit"] = fields.pop(name)
     flags = {at: "counter" for at in edges(len(labels)) if rules.COUNTER_FLAG.fullmatch(labels[at])}
-    if dialect := roles.dialect:
-        for name in reversed(dialect.flags):
-            flags |= {at: name for at, mark in enumerate(fields.get(name, ())) if mark == "+"}
-        roles.reading["dialect"] = dialect.name
-        roles.reading["zeros"] = "missing" if dialect.zeros_missing else "value"
-        roles.reading["advice"] = [dialect.advice] if dialect.advice else []
+    for name in reversed(roles.dialect.flags if roles.dialect else ()):
+        flags |= {at: name for at, mark in enumerate(fields.get(name, ())) if mark == "+"}
     if "flag" in fields:  # the file's own column of that name marks no artefacts
         fields["flag (file)"] = fields.pop("flag")
     if flags:

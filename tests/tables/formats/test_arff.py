@@ -25,3 +25,11 @@ def test_dense_and_sparse_rows(rows):
 def test_errors_give_the_files_line(row):
     with pytest.raises(InvalidInput, match="Line 9"):
         read_table(HEADER + b"1,2,1,1\n" + row + b"\n1,2,1,1\n")
+
+
+def test_discretised_attributes_and_comments_after_rows():
+    table = read_table(
+        b"@relation r\n@attribute a {-2,0,2}\n@attribute s string\n@attribute y {0,1}\n"
+        b"@data\n-2,'5% x',1 % first\n2,z,0\n"
+    )
+    assert (table.values.tolist(), table.metadata[0]) == ([[-2], [2]], {"s": "5% x", "y": 1})

@@ -95,3 +95,8 @@ def test_a_single_record():
 def test_bad_documents(document, message):
     with pytest.raises(InvalidInput, match=message):
         read(document)
+
+
+def test_columns_and_data_need_no_index():
+    table = read_table(b'{"columns": ["sample", "a"], "data": [["u", 1], ["v", 2]]}')
+    assert (table.sample_ids, table.values.tolist()) == (["u", "v"], [[1], [2]])

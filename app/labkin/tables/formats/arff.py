@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from labkin.errors import InvalidInput
+from labkin.tables.cells import NUMBER, parse_text
 from labkin.tables.draft import Draft, Request
 from labkin.tables.grid import as_text, read_outlined
 from labkin.tables.head import Head, Outline
@@ -14,6 +15,7 @@ from labkin.tables.sources import File
 _TOKEN = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^\s,{}]++"""
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_TOKEN})\s*(.*)")
 _TOKENS = re.compile(_TOKEN)
+_BEFORE_COMMENT = re.compile(rf"^((?:\s*+[,{{}}]|\s*+(?!%)(?:{_TOKEN}))*+)")
 _NOT_A_FEATURE = re.compile(r"(?i)class|label|target|(\w+_)?id:?")
 _NUMERIC = ("numeric", "real", "integer")
 
@@ -22,6 +24,7 @@ class Attribute(NamedTuple):
     name: str
     numeric: bool
     default: str  # what a sparse row means by leaving it out
+    coded: bool = False  # nominal, with numbers for levels
 
 
 def read_arff(file: File, request: Request) -> Draft:
@@ -35,6 +38,8 @@ def read_arff(file: File, request: Request) -> Draft:
     if not n_rows or not attributes:
         raise InvalidInput("The ARFF file has no attributes or no rows.")
     request.limits.check_shape(n_rows, len(attributes))
+    if not any(attribute.numeric for attribute in attributes):  # discretised; the class is last
+        attributes[:-1] = [one._replace(numeric=one.coded) for one in attributes[:-1]]
     names = [attribute.name for attribute in attributes]
     # Blank lines stand in for the declarations, so that errors give the file's own line numbers.
     text = as_text(chain([[]] * start, [names], _rows(lines, start + 1, attributes)))
@@ -57,7 +62,8 @@ def _attribute(found: re.Match[str]) -> Attribute:
     if not kind.startswith("{"):
         numeric = kind.lower().startswith(_NUMERIC)
         return Attribute(name, numeric, "0" if numeric else "")
-    return Attribute(name, False, _unquote(_TOKENS.findall(kind)[0]))
+    levels = list(map(_unquote, _TOKENS.findall(kind)))
+    return Attribute(name, False, levels[0], all(parse_text(one)[0] == NUMBER for one in levels))
 
 
 def _unquote(token: str) -> str:
@@ -69,6 +75,8 @@ def _unquote(token: str) -> str:
 def _rows(lines: list[str], start: int, attributes: list[Attribute]) -> Iterator[list[str]]:
     defaults = [attribute.default for attribute in attributes]
     for number, line in enumerate(lines[start:], start + 1):
+        if "%" in line:
+            line = _BEFORE_COMMENT.split(line)[1].strip()
         line = re.sub(r",\s*\{[\d.]+\}$", "", line) if line.endswith("}") else line  # a weight
         if line[:1] in "%":
             yield []

@@ -45,9 +45,11 @@ def read_json(file: File, request: Request) -> Draft:
     document = load_document(file, request)
     if isinstance(document, dict) and "values" in document and _is_matrix(document["values"]):
         return _from_values(document, request)
-    if isinstance(document, dict) and document.keys() == {"columns", "index", "data"}:  # pandas
-        rows = zip(document["index"], document["data"], strict=True)
-        document = [{"": at} | dict(zip(document["columns"], row, strict=True)) for at, row in rows]
+    if isinstance(document, dict) and document.keys() - {"index"} == {"columns", "data"}:  # pandas
+        records = [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
+        if index := document.get("index"):
+            records = [{"": at} | record for at, record in zip(index, records, strict=True)]
+        document = records
     if isinstance(document, list) and not any(isinstance(one, dict) for one in document[:1]):
         return from_lists(document, request)
     return _from_records(document, request)
