@@ -152,6 +152,18 @@ def test_neighbors_follow_the_sample_the_metric_and_the_model(page, server, http
     assert [row["id"] for row in downloaded(page, "the nearest")] == [f"S{r}" for r in order[1:6]]
 
 
+def test_neighbors_show_whole_ids_and_distances_and_their_gaps(page, server):
+    values = groups(6, 4)[0] * 1e7
+    values[1:, 0] = np.nan
+    ids = [f"Aquation of trans-[Co(en)2Cl2]+ in water, run t{row}" for row in range(6)]
+    cells = np.where(np.isnan(values), None, values)
+    visit(page, server.upload(cells, sample_ids=ids))
+    settle(page)
+    expect(column(page, "Nearest", 3)).to_have_text(["25%"] * 5)
+    boxes = page.locator("#neighbors :is(.scroll, td, td button)")
+    assert boxes.evaluate_all("all => all.every(one => one.scrollWidth <= one.clientWidth)")
+
+
 def test_selecting_shows_the_model_and_uses_it(page, server, http):
     values, table = groups()
     name = server.upload(values, **table)
@@ -159,9 +171,11 @@ def test_selecting_shows_the_model_and_uses_it(page, server, http):
     expect(page.get_by_text("No features selected yet")).to_be_visible()
     page.get_by_label("How many").fill("7")
     page.get_by_label("Evaluate against").select_option("group")
+    page.get_by_label("Drop mostly missing features").check()
     button(page, "Select features").click()
     expect(column(page, "Evaluation", 2).first).to_have_text("100%")
     model = ok(http.get(f"/models/latest?dataset={name}"))
+    assert model["preprocess"][0]["step"] == "drop_missing"
     names = [feature["name"] for feature in model["features"]]
     expect(column(page, "Selected features", 2)).to_have_text(names)
     expect(page.get_by_label("Compare on")).to_have_value(model["id"])

@@ -20,7 +20,7 @@ const PREPROCESSING = [
   ["snv savgol", "SNV, derivative (spectra)"],
 ];
 const form = byId("selection");
-const { n_features: count, auto, preprocess } = form.elements;
+const { n_features: count, auto, preprocess, drop_missing: dropMissing } = form.elements;
 const region = new Region(byId("model"));
 const job = new JobForm(form, { kind: "select", doing: "Selecting features", submit, done: refresh });
 let context;
@@ -49,7 +49,7 @@ function submit() {
     dataset: context.dataset.name,
     metric: context.metric,
     n_features: auto.checked ? "auto" : count.valueAsNumber || undefined,
-    preprocess: preprocess.value.split(" ").filter(Boolean).map((step) => ({ step })),
+    preprocess: [dropMissing.checked && "drop_missing", ...preprocess.value.split(" ")].filter(Boolean).map((step) => ({ step })),
     ...chosenGroups(form),
   });
 }

@@ -1,7 +1,7 @@
 // The picked sample, and the lists of its nearest and farthest.
 
 import { h } from "./dom.js";
-import { label, number, sentence } from "./format.js";
+import { label, number, percent, sentence } from "./format.js";
 import { bar, csvButton, facts, notice, sampleLink, table, warnings } from "./parts.js";
 
 const FIELDS_IN_SIGHT = 4;
@@ -43,6 +43,7 @@ function list(direction, neighbors, field, longest, on) {
     { title: "Plot", kind: "tight", cell: radio },
     { title: "Sample", cell: ({ id }) => sampleLink(id, on.pick) },
     field && { title: field, cell: (neighbor) => label(neighbor.metadata[field]) },
+    neighbors.some(({ imputed }) => imputed) && { title: "Imputed", kind: "numeric", cell: ({ imputed }) => percent(imputed) },
     { title: "Distance", kind: "numeric", cell: ({ distance }) => [number(distance), bar(distance / longest)] },
   ];
   return h(`section.${direction}`,

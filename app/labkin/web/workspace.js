@@ -6,7 +6,7 @@ import { byId, fill, offer, showOnly } from "./dom.js";
 import { actions, download } from "./download.js";
 import { showExplore } from "./explore.js";
 import { showFeatures } from "./features.js";
-import { counted, moment } from "./format.js";
+import { counted, moment, number } from "./format.js";
 import { offerMetrics } from "./metrics.js";
 import { notice, warnings } from "./parts.js";
 import { showQuality } from "./quality.js";
@@ -58,7 +58,7 @@ function render() {
   ].join(" · ");
   offer(byId("space"), [
     ["", `All ${counted(dataset.n_features, "feature")}`],
-    ...models.map(({ id, n_features, created_at }) => [id, `${n_features} selected · ${moment(created_at)}`]),
+    ...models.map(({ id, n_features, created_at }) => [id, `${number(n_features)} selected · ${moment(created_at)}`]),
   ], model);
   offerMetrics(byId("metric"), metric);
   for (const link of document.querySelectorAll("nav a")) {
