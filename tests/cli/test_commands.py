@@ -138,6 +138,23 @@ def test_neighbors_by_sample_values_and_file(run, stored):
     assert "No sample qualifies" in run(f"{search} --sample s4 --radius 0").stdout
 
 
+def test_a_csv_of_no_rows_has_a_header(run, stored):
+    for line in (
+        f"neighbors {stored} --sample s4 --radius 0",
+        f"""datasets samples {stored} --filter '{{"group": "z"}}'""",
+        f"jobs --dataset {stored} --status cancelled",
+    ):
+        table = pd.read_csv(io.StringIO(run(f"{line} --csv").stdout))
+        assert table.empty
+        assert "id" in table
+
+
+def test_a_long_list_of_metadata_columns_is_cut_short(run):
+    wide = FRAME.assign(**{f"note{at}": "x" for at in range(30)}).to_csv()
+    shown = run("upload - --preview", input=wide).stdout
+    assert "note8, and more" in shown
+
+
 def test_an_identity_verdict_is_the_exit_code(run, stored):
     ask = f"classify {stored} --label group --sample s4"
     assert "group is b (100%)" in run(f"{ask} --against").stdout
@@ -187,6 +204,9 @@ def test_users_text_stays_text(run, name):
         ("neighbors x --sample a --filter group", 2, "JSON"),
         ("select x --n-features many", 2, "many"),
         ("upload x.csv --on-conflict merge", 2, "--append"),
+        ("upload x.csv --preview --append", 2, "only reads"),
+        ("check x --no-wait --allow outliers", 2, "needs the report"),
+        ("datasets export x out.xlsx", 2, ".parquet"),
         ("datasets --json --csv", 2, "not both"),
         ("upload absent.csv", 1, "absent.csv"),
         ("datasets --url nonsense", 1, "must look like"),

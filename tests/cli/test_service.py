@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -10,7 +11,8 @@ import pytest
 from typer.testing import CliRunner
 
 import labkin
-from labkin.cli import app
+from labkin.cli import app, serving
+from labkin.service import child
 from tests.servers import kill_tree
 
 
@@ -53,3 +55,13 @@ def test_a_port_in_use_is_refused(tmp_path):
         result = CliRunner().invoke(app, line, catch_exceptions=False)
     assert (result.exit_code, "--port" in result.stderr) == (3, True)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_fork_server_starts_deaf_to_ctrl_c(monkeypatch):
+    before, inherited = signal.getsignal(signal.SIGINT), []
+    monkeypatch.setattr(
+        child, "preload", lambda _: inherited.append(signal.getsignal(signal.SIGINT))
+    )
+    serving._start_fork_server()
+    assert inherited == [signal.SIG_IGN]
+    assert signal.getsignal(signal.SIGINT) == before

@@ -28,6 +28,7 @@ Filter = Annotated[
 _APPENDING = "Appending"
 _LISTED = ("name", "n_samples", "n_features", "version", "metric", "latest_model", "updated_at")
 _SHOWN_ELSEWHERE = ("n_samples", "n_features", "warnings", "advice")
+_MOST_NAMED = 10
 
 
 @command
@@ -66,6 +67,10 @@ def upload(
     """Store a table as a dataset, or add it to one."""
     if not append and (on_conflict or new_features or if_version is not None):
         raise typer.BadParameter("--on-conflict, --new-features and --if-version need --append.")
+    if preview and (append or metric or idempotency_key):
+        raise typer.BadParameter(
+            "--preview only reads the file; leave out --append, --metric and --idempotency-key."
+        )
     if append and (metric or metadata):
         raise typer.BadParameter(
             "--metric and --metadata are for a new dataset. `labkin datasets join` adds metadata."
@@ -116,14 +121,14 @@ def samples(
 ) -> None:
     """List a dataset's samples with their metadata."""
     found = list(client.samples(name, sample, filter=filter))
-    output.show(found, [beside({"id": one["id"]}, one["metadata"]) for one in found])
+    output.show(found, [beside({"id": one["id"]}, one["metadata"]) for one in found], header=["id"])
 
 
 @app.command()
 @command
 def export(
     name: Name,
-    file: Annotated[Path, typer.Argument(help="Its ending picks the format, or else CSV.")],
+    file: Annotated[Path, typer.Argument(help="Ends in .csv, .json or .parquet.")],
     client: Client,
     sample: Ids = None,
     filter: Filter = None,
@@ -133,6 +138,8 @@ def export(
     """Save samples as a file that uploads again unchanged."""
     if str(file) == "-":
         raise typer.BadParameter("An export goes to a file, not to standard output.")
+    if not format and file.suffix.lower() not in ("", ".csv", ".json", ".parquet"):
+        raise typer.BadParameter("End the name in .csv, .json or .parquet, or give --format.")
     if file.is_file():
         confirm(f"Overwrite {file}?", yes)
     with progress_bar(f"Exporting {name}"):
@@ -188,9 +195,17 @@ def _print_dataset(dataset: Dataset, title: str) -> None:
 
 
 def _print_reading(reading: dict[str, Any], first: dict[str, Any]) -> None:
-    fields(first | {name: reading[name] for name in reading if name not in _SHOWN_ELSEWHERE})
+    shown = {name: _brief(reading[name]) for name in reading if name not in _SHOWN_ELSEWHERE}
+    fields(first | shown)
     for advice in reading.get("advice", ()):
         say(f"Advice: {advice['detail'] if isinstance(advice, dict) else advice}")
+
+
+def _brief(value: Any) -> Any:
+    """An instrument's export can have hundreds of metadata columns."""
+    if isinstance(value, list) and len(value) > _MOST_NAMED:
+        return [*value[:_MOST_NAMED], "and more, which --json lists"]
+    return value
 
 
 def _print_preview(preview: Preview) -> None:

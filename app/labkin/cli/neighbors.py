@@ -27,6 +27,8 @@ Metadata = Annotated[
     Any, typer.Option(parser=json_object, help="The metadata of --q.", metavar="JSON")
 ]
 
+_COLUMNS = ("rank", "id", "distance")
+
 
 @command
 def neighbors(
@@ -52,7 +54,9 @@ def neighbors(
             batch = client.neighbors_batch(dataset, source(queries), progress=update, **options)
         return _show_batch(batch, output)
     reply = client.neighbors(dataset, q, sample=sample, metadata=metadata, **search)
-    return output.show(reply, ranked(reply), lambda: print_found(reply, reply, sample))
+    return output.show(
+        reply, ranked(reply), lambda: print_found(reply, reply, sample), header=_COLUMNS
+    )
 
 
 def require_one(**options: Any) -> None:
@@ -79,7 +83,7 @@ def _show_batch(batch: Batch, output: Output) -> None:
             say()
 
     rows = (row for result in batch["results"] for row in ranked(result, query=result["query"]))
-    output.show(batch, rows, text)
+    output.show(batch, rows, text, header=("query", *_COLUMNS))
     for result in batch["results"]:
         for warning in result.get("warnings", ()):
             warn(f"{result['query']}: {warning['detail']}")

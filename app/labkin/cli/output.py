@@ -8,7 +8,7 @@ import json
 import math
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
@@ -42,17 +42,23 @@ class Output:
     format: Literal["text", "json", "csv"] = "text"
 
     def show(
-        self, reply: Any, rows: Iterable[Row] | None = None, text: Callable[[], None] | None = None
+        self,
+        reply: Any,
+        rows: Iterable[Row] | None = None,
+        text: Callable[[], None] | None = None,
+        *,
+        header: Sequence[str] = (),
     ) -> None:
         """Print `reply` as JSON, or its `rows` as CSV, or for people: by `text`, or as a table.
 
-        Without `rows`, the reply is its own row, or its own list of rows.
+        Without `rows`, the reply is its own row, or its own list of rows. A CSV of no rows still
+        has this `header`, since most readers refuse an empty file.
         """
         listed = rows if rows is not None else reply if isinstance(reply, list) else [reply]
         if self.format == "json":
             print(json.dumps(reply, indent=2))
         elif self.format == "csv":
-            _csv(listed)
+            _csv(list(listed), header)
         elif text:
             text()
         elif rows is None and isinstance(reply, Mapping):
@@ -62,10 +68,11 @@ class Output:
         if isinstance(reply, Mapping):
             warnings(reply)
 
-    def show_list(self, items: Iterable[Row], columns: Iterable[str]) -> None:
+    def show_list(self, items: Iterable[Row], columns: Sequence[str]) -> None:
         """JSON has the items whole, and a table only these of their fields."""
         items = list(items)
-        self.show(items, [{name: item.get(name) for name in columns} for item in items])
+        rows = [{name: item.get(name) for name in columns} for item in items]
+        self.show(items, rows, header=columns)
 
 
 def printable(text: str) -> str:
@@ -187,10 +194,10 @@ def _alike(values: list[Any]) -> list[str]:
     return [f"{one:.{decimals}f}" if isinstance(one, float) else cell(one) for one in values]
 
 
-def _csv(rows: Iterable[Row]) -> None:
+def _csv(rows: list[Row], header: Sequence[str]) -> None:
     from labkin.tables.export import records_to_csv
 
-    data = b"".join(records_to_csv(rows))
+    data = b"".join(records_to_csv(rows)) if rows else f"{','.join(header)}\r\n".encode()
     if sys.stdout.isatty():
         for line in data.decode().splitlines():
             say(line)

@@ -73,6 +73,8 @@ def check(
 
     Exits with 4 if it finds any.
     """
+    if allow and not wait:
+        raise typer.BadParameter("--allow needs the report, so it cannot go with --no-wait.")
     job = client.start_check(dataset, **checking)
     if not wait:
         show_job(job, output)
@@ -83,7 +85,7 @@ def check(
     if (effect := report["batch_effect"]) and effect["level"] == "strong":
         found.add(Finding.batch_effect)
         rows.append({"finding": "batch_effect", "detail": effect["detail"]})
-    output.show(report, rows, lambda: _print_report(report))
+    output.show(report, rows, lambda: _print_report(report), header=("finding", "id"))
     if found.difference(allow or ()):
         raise typer.Exit(Exit.FINDINGS)
 

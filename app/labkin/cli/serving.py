@@ -1,6 +1,7 @@
 """The API server, and the worker process that it keeps alive."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -36,7 +37,7 @@ def serving(settings: Settings, *, with_worker: bool = True) -> Iterator["HttpSe
         if with_worker:
             worker.revive()  # before the slow imports below, so that it makes its own meanwhile
         from labkin.api.transport import HttpServer
-        from labkin.service import child, keys
+        from labkin.service import keys
         from labkin.service.server import Server
 
         with closing(Server(settings)) as server, Loops() as loops:
@@ -44,8 +45,19 @@ def serving(settings: Settings, *, with_worker: bool = True) -> Iterator["HttpSe
             if with_worker:
                 loops.every(0.5, worker.revive)
             server.start()
-            child.preload("labkin.service.uploads")
+            _start_fork_server()
             yield HttpServer(server)
+
+
+def _start_fork_server() -> None:
+    """It inherits our deafness to Ctrl-C, which would end its imports in a traceback."""
+    from labkin.service import child
+
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        child.preload("labkin.service.uploads")
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 class Supervisor:

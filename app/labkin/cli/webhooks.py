@@ -27,7 +27,7 @@ def create(
 @command
 def list_webhooks(client: Client, output: Output) -> None:
     """List the addresses, with the deliveries that each has yet to accept."""
-    output.show(list(client.pages("/webhooks")))
+    output.show(list(client.pages("/webhooks")), header=("id", "url"))
 
 
 @app.command()
