@@ -27,8 +27,6 @@ from tests.operations.excesses import EXCESSES, LIMITS, VALUES
 from tests.servers import Labkin, eventually, kill_tree, ok
 from tests.services import Ports
 
-_N_JOBS = 40
-
 
 def seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
@@ -49,6 +47,13 @@ def start(folder: Path) -> None:
 
 
 def workers(folder: Path) -> None:
+    for shape, n_jobs in ((500, 5_000), 40), ((2_000, 10_000), 12):
+        one, two = _job_rates(folder / str(n_jobs), shape, n_jobs)
+        print(f"jobs a minute on {shape}: {one:.0f} with one worker, {two:.0f} with two", end="")
+        print(f"; ratio {two / one:.2f}")
+
+
+def _job_rates(folder: Path, shape: tuple[int, int], n_jobs: int) -> list[float]:
     def jobs(n: int) -> None:
         ids = [ok(server.http.post("/select", json={"dataset": "d"}))["id"] for _ in range(n)]
         while not ok(server.http.get(f"/jobs/{ids[-1]}"))["finished_at"]:
@@ -58,16 +63,14 @@ def workers(folder: Path) -> None:
 
     rates = []
     with Labkin(folder, "--no-worker", fit_threads=1) as server, ExitStack() as stack:
-        upload(server, "d", (500, 5_000))
+        upload(server, "d", shape)
         for _ in range(2):
             stack.callback(kill_tree, server.spawn("worker"))
-            time.sleep(4)  # its imports
-            jobs(2)
-            rates.append(60 * _N_JOBS / seconds(partial(jobs, _N_JOBS)))
+            time.sleep(8)  # its imports
+            jobs(4)
+            rates.append(60 * n_jobs / seconds(partial(jobs, n_jobs)))
         assert {job["status"] for job in ok(server.http.get("/jobs"))["items"]} == {"succeeded"}
-    one, two = rates
-    print(f"jobs a minute on 500 x 5,000: {one:.0f} with one worker, {two:.0f} with two")
-    print(f"ratio {two / one:.2f}")
+    return rates
 
 
 def memory(folder: Path) -> None:

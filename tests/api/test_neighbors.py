@@ -80,6 +80,16 @@ def test_every_form_of_a_query_gives_one_answer(http, name):
     assert [rows(ok(response)) for response in responses] == [brute(q)[:10]] * 5
 
 
+def test_json_may_start_with_a_byte_order_mark(server, http):
+    url = {"dataset": server.upload([[1], [5]])}
+    one = http.post("/neighbors", params=url, content='{"q": [4]}'.encode("utf-8-sig"))
+    many = http.post(
+        "/neighbors/batch", params=url, content='{"queries": [[4]]}'.encode("utf-8-sig")
+    )
+    assert ok(one)["neighbors"] == ok(many)["results"][0]["neighbors"]
+    assert ok(one)["neighbors"][0]["id"] == "1"
+
+
 def test_samples_are_left_out_by_id_not_by_rank(server, http, name):
     twins = server.upload([[1, 1], [1, 1], [5, 5]])
     found = server.neighbors(dataset=twins, sample="1")["neighbors"]

@@ -32,7 +32,7 @@ NPY = "application/x-npy"
 BINARY = {"schema": {"type": "string", "format": "binary"}}
 _FORM = {"type": "object", "properties": dict.fromkeys(("file", "metadata"), BINARY["schema"])}
 _FILE = {"multipart/form-data": {"schema": _FORM}, "application/octet-stream": BINARY}
-_JSON_OBJECT = re.compile(rb"\s*\{")
+_JSON_OBJECT = re.compile(rb"(\xef\xbb\xbf)?\s*\{")  # Windows puts a byte-order mark first
 
 
 class Files(NamedTuple):

@@ -1,7 +1,6 @@
 """Fitted steps, replayed on the features that a model selected."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from labkin import arrayfile
+from labkin.cached import cached
 from labkin.preprocess.base import Stage
 from labkin.preprocess.block import Block
 from labkin.preprocess.steps import Step
@@ -40,12 +40,12 @@ class Pipeline:
         """The metadata fields that each sample must have."""
         return sorted({field for stage in self.stages for field in stage.step.metadata_fields})
 
-    @cached_property
+    @cached
     def row_wise(self) -> bool:
         """Whether an output feature depends on other features' values."""
         return any(stage.step.row_wise for stage in self.stages)
 
-    @cached_property
+    @cached
     def _order(self) -> Indices:
         return self.stages[-1].writes.searchsorted(self.columns)
 

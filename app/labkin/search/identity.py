@@ -1,11 +1,11 @@
 """The identity test: whether a sample is what it is claimed to be."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from labkin.cached import cached
 from labkin.search.novelty import drawn, fence
 from labkin.search.options import Options
 from labkin.search.probe import Probe
@@ -91,7 +91,7 @@ class Library:
         trust = min(1.0, (len(own) - 1) / (_ENOUGH - 1))
         return fence(own, _DEVIATIONS) ** trust * fence(pooled, _DEVIATIONS) ** (1 - trust), "class"
 
-    @cached_property
+    @cached
     def _replicated(self) -> list[int]:
         """Some of the samples that have a classmate."""
         rows = np.flatnonzero(self._codes >= 0)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import compress
 from numbers import Integral
 from typing import Any, Literal, NamedTuple
@@ -10,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from labkin.cached import cached
 from labkin.errors import InvalidInput
 from labkin.search.space import AsUploaded, Space
 from labkin.tables.cells import parse_row
@@ -137,11 +137,11 @@ class Features:
         space = self.space
         return space.required if columns is None or space.row_wise else space.columns[columns]
 
-    @cached_property
+    @cached
     def place_of(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.names)}
 
-    @cached_property
+    @cached
     def _column_of(self) -> dict[str, int]:
         return {self.names[place]: column for column, place in enumerate(self.space.columns)}
 

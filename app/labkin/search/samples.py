@@ -19,7 +19,7 @@ class Samples:
         self.base, self.tail, self.live, self.order = base, tail, live, order
         self.base_rows = np.arange(len(base))
         self.known_moments: Moments | None = None
-        self._measuring = threading.Lock()  # cached_property's would hold up every other table
+        self._measuring = threading.Lock()
 
     def __len__(self) -> int:
         return len(self.base) + len(self.tail)

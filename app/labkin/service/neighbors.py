@@ -4,6 +4,7 @@ import math
 import time
 from dataclasses import fields
 
+from labkin.cached import cached
 from labkin.errors import InvalidInput, TooLarge
 from labkin.search.index import Index
 from labkin.search.options import Options
@@ -33,10 +34,6 @@ class Searcher:
         self.scope = Scope(
             search.features, search.missing, search.filter, search.exclude_same, search.group_by
         )
-        # Not `cached_property`: before Python 3.12 all instances share its lock, so one request
-        # that loads an index would stall every other.
-        self._opened: Loaded | None = None
-        self._options: Options | None = None
 
     @property
     def index(self) -> Index:
@@ -55,15 +52,13 @@ class Searcher:
         index, options = self.index, self.options
         return index.engine.cost(options) < _QUICK_SECONDS and not index.reference.is_due(options)
 
-    @property
+    @cached
     def options(self) -> Options:
-        if self._options is None:
-            search = self._search
-            metric = search.metric or self._loaded.model_metric or self._dataset.metric
-            given = {name: getattr(search, name) for name in _OPTIONS}
-            self._options = Options(metric=metric, **given)
-            self._server.indexes.want(self._loaded, metric)
-        return self._options
+        search = self._search
+        metric = search.metric or self._loaded.model_metric or self._dataset.metric
+        options = Options(metric=metric, **{name: getattr(search, name) for name in _OPTIONS})
+        self._server.indexes.want(self._loaded, metric)
+        return options
 
     def probe(self, query: One) -> Probe:
         return self.index.probe(query.q, query.sample, query.metadata, self.scope)
@@ -125,14 +120,12 @@ class Searcher:
             **body,
         }
 
-    @property
+    @cached
     def _loaded(self) -> Loaded:
-        if self._opened is None:
-            indexes, where = self._server.indexes, (self._dataset, self._model)
-            loaded = indexes.peek(*where) or indexes.load(*where)
-            require_version(loaded.snapshot.dataset, self._search.if_version)
-            self._opened = loaded
-        return self._opened
+        indexes, where = self._server.indexes, (self._dataset, self._model)
+        loaded = indexes.peek(*where) or indexes.load(*where)
+        require_version(loaded.snapshot.dataset, self._search.if_version)
+        return loaded
 
     def _warnings(self, answer: Answer) -> list[Document]:
         found = {}

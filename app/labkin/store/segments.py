@@ -1,7 +1,6 @@
 """The three kinds of file that hold a dataset: its features, and each segment's two."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labkin import arrayfile
+from labkin.cached import cached
 from labkin.store.files import Writer
 from labkin.store.schema import Segment
 from labkin.tables.fill import Fill
@@ -32,7 +32,7 @@ class FeatureFile:
         arrays, document = arrayfile.load(path)
         return cls(document["names"], document["annotations"], Fill(**arrays))
 
-    @cached_property
+    @cached
     def place_of(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.names)}
 
@@ -70,7 +70,7 @@ class SampleFile:
         arrays, document = arrayfile.load(path)
         return cls(document["ids"], document["metadata"], arrays["sequence"])
 
-    @cached_property
+    @cached
     def row_of(self) -> dict[str, int]:
         return {sample: row for row, sample in enumerate(self.ids)}
 

@@ -1,15 +1,14 @@
 """One revision of a dataset, read from its files."""
 
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
 
+from labkin.cached import cached
 from labkin.store.schema import Dataset, Segment
 from labkin.store.segments import FeatureFile, SampleFile, Sequences, ValueFile
 from labkin.tables.stack import Stack, align, concatenate
@@ -29,7 +28,7 @@ class Part:
     cells: ValueFile
     samples: SampleFile
 
-    @cached_property
+    @cached
     def dropped(self) -> frozenset[int]:
         return frozenset(self.segment["dropped"])
 
@@ -47,8 +46,6 @@ class Snapshot:
             file: F = _open_files.get(path) or _open_files.setdefault(path, kind.load(path))
             return file
 
-        self._stack: Stack | None = None
-        self._stacking = threading.Lock()
         self.dataset = dataset
         self.features = load(FeatureFile, dataset.features_file)
         self.parts = [
@@ -74,14 +71,8 @@ class Snapshot:
             table = align(table, np.arange(values.shape[1]), names)
         return replace(table, annotations=self.features.annotations)
 
-    @property
+    @cached
     def stack(self) -> Stack:
-        """It may copy a whole matrix, and `cached_property` would lock every dataset meanwhile."""
-        with self._stacking:
-            self._stack = self._stack or self._stacked()
-            return self._stack
-
-    def _stacked(self) -> Stack:
         parts = self.parts
         base, *rest = map(self.table, parts)
         changed = any(part.dropped for part in parts)

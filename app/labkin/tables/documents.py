@@ -1,5 +1,6 @@
 """JSON, parsed under a limit on its depth."""
 
+import codecs
 import json
 from typing import Any
 
@@ -16,6 +17,7 @@ _CHUNK = 1 << 20
 
 def load_json(data: bytes, max_depth: int) -> Any:
     """Parse `data`; nesting deeper than `max_depth` is refused before anything is built."""
+    data = data.removeprefix(codecs.BOM_UTF8)
     check_depth(data, max_depth)
     try:
         document = orjson.loads(data)

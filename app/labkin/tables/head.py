@@ -5,10 +5,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from labkin.cached import cached
 from labkin.errors import InvalidInput
 from labkin.tables import rules
 from labkin.tables.cells import EMPTY, MALFORMED, NUMBER, WORD, Kinds, Notation
@@ -124,7 +124,7 @@ class Head:
         cells = self.block.texts(self.block.firsts[rows] + np.minimum(column, widths - 1))
         return [clean(cell) if ok else "" for cell, ok in zip(cells, widths > column, strict=True)]
 
-    @cached_property
+    @cached
     def corners(self) -> list[str]:
         return self.column(0, np.arange(len(self.widths)))
 
@@ -153,25 +153,25 @@ class Outline:
     measured: Sequence[int] = ()  # the columns of measurements, where the format declares them
     whole: bool = False  # every row is data: the source has no totals or remarks
 
-    @cached_property
+    @cached
     def rows(self) -> Indices:
         """The head's data rows: not those of words alone, nor comments."""
         kinds = self.head.kinds[self.first :]
         rows = np.flatnonzero(is_value(kinds).any(axis=1))
         return self.first + (rows if len(rows) else np.arange(len(kinds)))
 
-    @cached_property
+    @cached
     def kinds(self) -> Kinds:
         kinds = self.head.kinds[self.rows, : len(self.names)]
         return np.pad(kinds, ((0, 0), (0, len(self.names) - kinds.shape[1])))
 
-    @cached_property
+    @cached
     def is_text(self) -> Mask:
         is_text = np.asarray((self.kinds == WORD).sum(axis=0) > is_value(self.kinds).sum(axis=0))
         is_text[0] |= any(map(_ZERO_PADDED.fullmatch, self.cells(0)[:20]))
         return is_text
 
-    @cached_property
+    @cached
     def is_empty(self) -> Mask:
         return np.asarray((self.kinds == EMPTY).all(axis=0))
 

@@ -4,12 +4,12 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import get_close_matches
-from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from labkin.cached import cached
 from labkin.errors import InvalidInput
 from labkin.tables.table import Indices, Mask, Record, Scalar
 
@@ -64,7 +64,7 @@ class Metadata:
         self._columns: dict[str, Column] = {}
         self._masks: dict[str, Mask] = {}
 
-    @cached_property
+    @cached
     def fields(self) -> list[str]:
         return list({field: None for record in self.records for field in record})
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from labkin.cached import cached
 from labkin.errors import InvalidInput, NotFound
 from labkin.tables.metadata import Metadata, unknown
 from labkin.tables.table import Indices, Limits, Mask, Record, Scalar, Table
@@ -80,18 +80,18 @@ class Stack:
     live: Mask | None = None
     order: NDArray[np.int64] | None = None
 
-    @cached_property
+    @cached
     def sample_ids(self) -> list[str]:
         return self.base.sample_ids + self.tail.sample_ids if self.tail else self.base.sample_ids
 
-    @cached_property
+    @cached
     def metadata(self) -> Metadata:
         records: list[Record] = self.base.metadata + (self.tail.metadata if self.tail else [])
         for row in self._hidden:
             records[row] = {}
         return Metadata(records)
 
-    @cached_property
+    @cached
     def rows(self) -> Indices:
         """The live rows, in order."""
         rows = np.arange(len(self.sample_ids)) if self.live is None else np.flatnonzero(self.live)
@@ -122,6 +122,6 @@ class Stack:
     def _hidden(self) -> list[int]:
         return [] if self.live is None else np.flatnonzero(~self.live).tolist()
 
-    @cached_property
+    @cached
     def _row_by_id(self) -> dict[str, int]:
         return {self.sample_ids[row]: row for row in self.rows.tolist()}
