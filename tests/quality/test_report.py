@@ -92,6 +92,15 @@ def test_labels_that_do_not_follow_the_data_get_no_conflicts():
     assert (report["labels"]["follow_data"], report["label_conflicts"]) == (False, [])
 
 
+def test_labels_that_are_disputed_wholesale_are_not_judged():
+    """As in a screen, where a few compounds have an effect and the others look alike."""
+    rng, y = np.random.default_rng(0), np.arange(240) // 24
+    effects = 50 * rng.normal(size=(10, 10)) * (np.arange(10) < 3)[:, None]
+    report = check(effects[y] + rng.normal(size=(240, 10)), label=y)
+    assert report["labels"]["strength"] > 0.2
+    assert (report["labels"]["follow_data"], report["label_conflicts"]) == (False, [])
+
+
 def test_a_batch_effect_is_told_from_chance_and_from_the_labels():
     X, y = clusters()
     days = np.arange(120) // 40

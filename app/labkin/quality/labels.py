@@ -9,6 +9,7 @@ from labkin.tables.metadata import Column
 from labkin.tables.table import Floats, Indices, Mask
 
 _FOLLOWING = 0.2  # a weaker agreement leaves most conflicts to chance
+_MOST_DISPUTED = 0.3  # beyond it, the neighbors are likelier wrong than the labels
 _LEAST_SUPPORT = 0.2  # of the votes that a sample's classmates could have cast
 _LEAST_RIVAL = 0.3  # of all votes; below it the neighbors suggest no other label
 _SHOWN = 5  # neighbors, as evidence
@@ -18,12 +19,15 @@ def check_labels(graph: Graph, classes: Column) -> tuple[list[Finding], Finding]
     """The conflicts, clearest first, and how well the labels follow the data."""
     found = Agreement.of(graph.neighbors, classes.codes)
     follow = found.significant and found.strength >= _FOLLOWING
+    conflicts = _conflicts(graph, classes) if follow else []
+    if len(conflicts) > _MOST_DISPUTED * np.count_nonzero(classes.codes >= 0):
+        follow, conflicts = False, []
     told = (
         "The labels follow the data"
         if follow
         else "The labels do not follow the data closely enough to judge any one of them"
     )
-    return _conflicts(graph, classes) if follow else [], {
+    return conflicts, {
         "follow_data": follow,
         "same_label_neighbors": found.same,
         "same_label_by_chance": found.by_chance,
