@@ -58,6 +58,7 @@ def test_a_job_is_queued_and_can_be_awaited(http, name):
     ("request_", "cause"),
     [
         ({"n_features": 41}, "only 40"),
+        ({"n_features": 0}, "equal to 1, or 'auto', not 0."),
         ({"n_clusters": 46}, "only 45"),
         ({"method": "magic"}, "magic"),
         ({"label": "colour"}, "colour"),

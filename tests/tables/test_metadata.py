@@ -45,6 +45,7 @@ def test_filters(filter, rows):
         ({"group": ["a"]}, "one value"),
         ({"group": {"in": "a"}}, "a list"),
         ({"dose": {"gt": None}}, "null"),
+        ({"group": {"gt": 1}}, "another kind, such as 'control'"),
         ({"dose": {"in": [{}]}}, "takes text"),
     ],
 )

@@ -1,6 +1,5 @@
 """/datasets"""
 
-from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
 from fastapi import Query, Request, Response
@@ -14,6 +13,7 @@ from labkin.errors import InvalidInput
 from labkin.service import datasets
 from labkin.service.queries import DefaultMetric, Input
 from labkin.store.schema import Document
+from labkin.tables.naming import name_from
 from labkin.tables.options import ReadOptions
 from labkin.tables.table import Record
 
@@ -34,7 +34,7 @@ Cursor = Annotated[str, Field(pattern=r"^[0-9]{1,18}$")]
 
 
 class Creation(ReadOptions):
-    name: Name | None = Field(None, description="By default the file's name, to its first dot.")
+    name: Name | None = Field(None, description="By default the file's name, less its ending.")
     metric: DefaultMetric = Field("euclidean", description="The default metric of its searches.")
 
 
@@ -108,7 +108,7 @@ async def create_dataset(
     if url.name and not call.receipt_id:
         datasets.require_free(call, url.name)  # before a long upload
     async with bodies.files(request, reading_options(url)) as files:
-        name = url.name or PurePath(files.table.options.filename or "").name.partition(".")[0]
+        name = url.name or name_from(files.table.options.filename or "")
         if not name:
             raise InvalidInput("`name` is required, as in POST /datasets?name=serum.")
         return await run_in_threadpool(

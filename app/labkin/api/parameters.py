@@ -1,7 +1,9 @@
 """From a URL's or a body's parameters to a checked model."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import filterfalse, groupby
 from typing import Any, TypeVar, get_args, get_origin
 from urllib.parse import parse_qsl
 
@@ -13,6 +15,9 @@ from labkin.tables.documents import load_json
 from labkin.tables.metadata import unknown
 
 M = TypeVar("M", bound=BaseModel)
+
+# To an error's location, pydantic adds the name of each type of a union that it tried.
+_UNION_MEMBER = re.compile(r"\[|constrained-|^(str|int|float|bool|Span)$")
 
 
 def in_url(request: Request, *models: type[BaseModel]) -> dict[str, Any]:
@@ -35,7 +40,7 @@ def checked(model: type[M], given: dict[str, Any]) -> M:
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        causes = dict.fromkeys(_cause(model, one) for one in error.errors()[:5])
+        causes = (_cause(model, name, *own) for name, own in groupby(error.errors()[:5], _name))
         raise InvalidInput(" ".join(causes)) from None
 
 
@@ -78,15 +83,19 @@ def _object(request: Request, name: str, text: str) -> Any:
         raise InvalidInput(f"`{name}` must be a JSON object. {error.detail}") from None
 
 
-def _cause(model: type[BaseModel], error: Any) -> str:
-    parts = map(str, error["loc"])  # a union adds the name of each type that it tried
-    name = ".".join(part for part in parts if "[" not in part and "constrained-" not in part)[:200]
+def _name(error: Any) -> str:
+    first, *rest = map(str, error["loc"] or [""])
+    return ".".join([first, *filterfalse(_UNION_MEMBER.search, rest)])[:200]
+
+
+def _cause(model: type[BaseModel], name: str, error: Any, *alternatives: Any) -> str:
     if error["type"] == "extra_forbidden" and len(error["loc"]) == 1:
         return unknown("parameter", name, model.model_fields).detail
     if error["type"] == "missing":
         return f"`{name}` is required."
     if name == "cursor":
         return "`cursor` must be the `next` of the page before, unchanged."
-    message = error["msg"].removeprefix("Value error, ").rstrip(".")
+    others = (one["msg"].removeprefix("Input should be ") for one in alternatives)
+    message = ", or ".join([error["msg"].removeprefix("Value error, ").rstrip("."), *others])
     shown = f", not {error['input']!r:.60}" if message.startswith("Input should") else ""
     return f"`{name}`: {message}{shown}." if name else f"{message}."

@@ -17,6 +17,7 @@ from labkin.client.options import (
     ReadingAnyFormat,
 )
 from labkin.client.replies import Appended, Dataset, Preview, Record, Written
+from labkin.tables.naming import name_from
 
 app = listing("List, show, export and delete datasets.")
 
@@ -76,7 +77,7 @@ def upload(
             "--metric and --metadata are for a new dataset. `labkin datasets join` adds metadata."
         )
     data = source(file)
-    name = name if name is not None else file.resolve().name.partition(".")[0]
+    name = name if name is not None else name_from(file.resolve().name)
     if name in ("-", "") and not preview:
         raise typer.BadParameter("Give the dataset a --name.")
     options: dict[str, Any] = {**reading}

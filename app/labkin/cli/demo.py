@@ -25,6 +25,7 @@ from labkin.client import Client
 from labkin.client.options import ReadingAnyFormat, Search
 from labkin.client.replies import Dataset, Model
 from labkin.errors import InvalidInput
+from labkin.tables.naming import name_from
 
 _FEATURES_SHOWN, _NEIGHBORS_SHOWN, _FIELDS_SHOWN = 10, 5, 2
 _REAL_DATA = ("LABKIN_DATABASE_URL", "LABKIN_REDIS_URL", "LABKIN_STORAGE_URL", "LABKIN_API_KEY")
@@ -108,7 +109,7 @@ def _heading(number: int, title: str, text: str) -> None:
 
 
 def _upload(client: Client, path: Path, reading: ReadingAnyFormat, markers: set[str]) -> Dataset:
-    stem = path.resolve().name.partition(".")[0][:100]
+    stem = name_from(path.resolve().name)[:100]
     with progress_bar("Uploading") as update:
         name = stem if stem and stem.isprintable() else "demo"
         dataset = client.upload(name, path, progress=update, **reading)

@@ -8,6 +8,7 @@ import numpy as np
 
 from labkin.tables.blocks import LARGE, blocks
 from labkin.tables.table import Floats, Indices, Table
+from labkin.tables.texts import listed
 
 Advice = Iterator[dict[str, str]]
 
@@ -117,5 +118,4 @@ def _warning(code: str, detail: str) -> dict[str, str]:
 
 
 def _some(names: Sequence[str]) -> str:
-    shown = ", ".join(map(repr, names[:8]))
-    return shown if len(names) <= 8 else f"{shown} and {len(names) - 8} more"
+    return listed(names, most=8)

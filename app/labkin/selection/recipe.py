@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from labkin.errors import InvalidInput
 from labkin.preprocess import Step, plan
 from labkin.selection import METHODS, Selector
-from labkin.tables.metadata import Metadata, unknown
+from labkin.tables.metadata import Metadata, number_spelt, unknown
 from labkin.tables.table import Indices, Mask
 
 MIN_SAMPLES = 3
@@ -26,15 +26,15 @@ class Span(BaseModel):
     start: float | None = Field(None, alias="from", description="One end; open if left out.")
     end: float | None = Field(None, alias="to", description="The other end; open if left out.")
 
-    def covers(self, axis: Metadata) -> Mask:
-        """`axis` has one record a feature, with its "name"."""
+    def covers(self, names: list[str]) -> Mask:
         low = -math.inf if self.start is None else self.start
         high = math.inf if self.end is None else self.end
-        inside = axis.matches({"name": {"gte": min(low, high), "lte": max(low, high)}})
+        axis = np.array(list(map(number_spelt, names)), float)
+        inside: Mask = (axis >= min(low, high)) & (axis <= max(low, high))
         if not inside.any():
             raise InvalidInput(
                 f"No feature is named by a number from {low:g} to {high:g}. The names run from "
-                f"{axis.records[0]['name']!r} to {axis.records[-1]['name']!r}."
+                f"{names[0]!r} to {names[-1]!r}."
             )
         return inside
 
@@ -175,10 +175,9 @@ def _mask(features: Features, feature_names: list[str]) -> Mask:
     if not features:
         return mask
     columns = {name: column for column, name in enumerate(feature_names)}
-    axis = Metadata([{"name": name} for name in feature_names])
     for item in features if isinstance(features, list) else [features]:
         if isinstance(item, Span):
-            mask |= item.covers(axis)
+            mask |= item.covers(feature_names)
         elif item in columns:
             mask[columns[item]] = True
         else:

@@ -104,6 +104,8 @@ class Metadata:
                 raise InvalidInput(f"The filter on {field!r} has no condition.")
             for name, operand in conditions.items():
                 mask &= column.where(_test(field, name, operand))
+                if name in _ORDERINGS:
+                    _require_comparable(field, column.values, operand)
         return mask
 
 
@@ -126,12 +128,23 @@ def _test(field: str, name: str, operand: Any) -> Callable[[Scalar], bool]:
         raise InvalidInput(f"The filter's {name!r} on {field!r} cannot take null.")
     if name == "contains":
         return lambda value: value is not None and str(operand) in str(value)
-    compare = _ORDERINGS[name]
-    return lambda value: (
-        compare(value, operand)
-        if isinstance(value, str) and isinstance(operand, str)
-        else compare(_number(value), _number(operand))
-    )
+    return lambda value: _ORDERINGS[name](*_alike(value, operand))
+
+
+def _alike(value: Scalar, operand: Scalar) -> tuple[Any, Any]:
+    """Two texts compare as text, and any other pair as numbers."""
+    if isinstance(value, str) and isinstance(operand, str):
+        return value, operand
+    return _number(value), _number(operand)
+
+
+def _require_comparable(field: str, values: list[Scalar], operand: Scalar) -> None:
+    pairs = (_alike(value, operand) for value in values)
+    if values and not any(left <= right or left >= right for left, right in pairs):
+        raise InvalidInput(
+            f"The filter compares {field!r} with {operand!r:.60}, but its values are of another "
+            f"kind, such as {values[0]!r:.60}."
+        )
 
 
 def _member(operands: Sequence[Scalar]) -> Callable[[Scalar], bool]:

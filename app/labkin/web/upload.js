@@ -40,7 +40,7 @@ function choose(chosen, metadata) {
   byId("drop").classList.toggle("filled", Boolean(file));
   byId("drop-title").textContent = file?.name ?? invitation;
   if (!file) return;
-  storeForm.elements.name.value = file.name.split(".")[0];
+  storeForm.elements.name.value = file.name.replace(/\.[a-z][a-z0-9]{0,6}(\.gz|\.zip)?$/i, "");
   if (metadata) attach(metadata);
   read();
 }
