@@ -4,6 +4,9 @@ from uuid import uuid4
 import numpy as np
 import pytest
 
+from labkin.errors import Busy
+from labkin.service import samples
+from tests.local import numbered
 from tests.servers import ok, refused
 
 
@@ -122,6 +125,16 @@ def test_an_empty_list_of_ids_does_not_widen_a_deletion(http, name):
 def test_if_version_guards_a_write(http, name):
     ok(append(http, name, ["D"], [[0, 0, 0]], if_version=1))
     assert "version 2" in refused(append(http, name, ["E"], [[0, 0, 0]], if_version=1), 409)
+
+
+def test_an_export_waits_for_memory_and_gives_it_back(local):
+    local.create(numbered(5))
+    memory = local.server.memory
+    with memory.reserve(local.settings.memory_budget), pytest.raises(Busy):
+        samples.export(local.call, "serum", None, None, "parquet")
+    chunks = samples.export(local.call, "serum", None, None, "csv")
+    assert memory.reserved == 0
+    assert len(b"".join(chunks).splitlines()) == 6
 
 
 def test_metadata_is_joined_and_corrected(server, http, name):

@@ -25,6 +25,7 @@ from labkin.api.routing import Caller, needs, new_router
 from labkin.service import models
 from labkin.service.models import Selection
 from labkin.service.queries import how_read
+from labkin.tables.export import export_table
 from labkin.tables.table import Record
 
 router = new_router("models")
@@ -115,6 +116,6 @@ async def transform_samples(call: Caller, request: Request, id: str) -> Response
             models.transform, call, id, given.dataset, samples, given.missing
         )
     if given.format == "csv":
-        return as_file(table, "csv")
+        return as_file(export_table(table, "csv"), "csv")
     names = {name: getattr(table, name) for name in ("sample_ids", "feature_names", "metadata")}
     return as_json({"model": model, **names, "values": table.values} | how_read(table))

@@ -11,8 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from labkin.service.queries import Input
 from labkin.store.schema import Document
-from labkin.tables.export import export_table, records_to_csv
-from labkin.tables.table import Table
+from labkin.tables.export import records_to_csv
 
 T = TypeVar("T")
 Format = Literal["json", "csv"]
@@ -87,5 +86,5 @@ def as_page(page: Document, format: Format) -> Response:
     return as_csv(page["items"], {"X-Next-Cursor": quote(page["next"])} if page["next"] else None)
 
 
-def as_file(table: Table, format: Export) -> Response:
-    return StreamingResponse(export_table(table, format), media_type=_MEDIA_TYPES[format])
+def as_file(chunks: Iterable[bytes], format: Export) -> Response:
+    return StreamingResponse(chunks, media_type=_MEDIA_TYPES[format])

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from labkin.api import bodies
 from labkin.api.datasets import Guarded, NumberedPaging, reading_options
-from labkin.api.replies import OR_FILE, Output, Page, Warned, as_file, as_json
+from labkin.api.replies import OR_FILE, Export, Output, Page, Warned, as_file, as_json
 from labkin.api.routing import Caller, new_router
 from labkin.errors import InvalidInput
 from labkin.service import appends, metadata, samples
@@ -101,8 +101,8 @@ def list_samples(call: Caller, name: str, url: Annotated[Listing, Query()]) -> R
         raise InvalidInput(
             "An export is whole: `limit`, `cursor` and `values` are for format=json."
         )
-    table = samples.export(call, name, url.sample, url.filter)
-    return as_file(table, "json" if url.format == "table" else url.format)
+    format: Export = "json" if url.format == "table" else url.format
+    return as_file(samples.export(call, name, url.sample, url.filter, format), format)
 
 
 @router.delete("/datasets/{name}/samples", response_model=Written)

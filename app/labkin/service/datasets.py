@@ -9,6 +9,7 @@ from labkin.errors import InvalidInput, NotFound
 from labkin.search.options import Metric
 from labkin.service import metadata as metadata_tables
 from labkin.service.call import Call, once, page, timestamp
+from labkin.service.memory import memory_needed
 from labkin.service.revisions import Change, commit
 from labkin.service.uploads import Upload, parsed
 from labkin.store import datasets, segments
@@ -126,7 +127,8 @@ def update(
         summary = {"metric": metric, "refresh_fill": refresh_fill}
         change = Change(snapshot, metric=metric, summary=summary)
         if refresh_fill:
-            change.features = replace(snapshot.features, fill=Fill.fit(snapshot.stack.whole()))
+            with call.server.memory.reserve(memory_needed(snapshot.dataset)):
+                change.features = replace(snapshot.features, fill=Fill.fit(snapshot.stack.whole()))
         return change
 
     once(commit)(call, name, "dataset.update", plan, if_version)

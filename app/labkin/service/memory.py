@@ -13,9 +13,10 @@ from labkin.store.schema import Dataset
 _BYTES_PER_CELL = 16  # the values in float64, and one working copy
 
 
-def memory_needed(dataset: Dataset) -> int:
-    """For a job on this dataset."""
-    return dataset.n_samples * dataset.n_features * _BYTES_PER_CELL
+def memory_needed(dataset: Dataset, n_samples: int | None = None) -> int:
+    """For work on this dataset, or on so many of its samples."""
+    n_samples = dataset.n_samples if n_samples is None else n_samples
+    return n_samples * dataset.n_features * _BYTES_PER_CELL
 
 
 class Memory:

@@ -1,16 +1,20 @@
 """Listing, exporting and deleting stored samples."""
 
+from collections.abc import Iterator
+from itertools import chain
+
 import numpy as np
 
 from labkin.errors import InvalidInput
 from labkin.service.call import Call, once
+from labkin.service.memory import memory_needed
 from labkin.service.revisions import Change, commit
 from labkin.store.schema import Document
 from labkin.store.snapshot import Snapshot, sequences
-from labkin.tables.export import rows_as_json
+from labkin.tables.export import export_table, rows_as_json
 from labkin.tables.metadata import Filter
 from labkin.tables.stack import Stack
-from labkin.tables.table import Indices, Table
+from labkin.tables.table import Indices
 
 _PAGE_CELLS = 2_000_000  # a page with values ends early rather than grow without bound
 
@@ -48,9 +52,16 @@ def listing(
     return reply
 
 
-def export(call: Call, name: str, ids: list[str] | None, filter: Filter | None) -> Table:
-    stack = call.server.indexes.snapshot(call.dataset(name)).stack
-    return stack.take(_chosen(stack, ids, filter)) if ids or filter else stack.whole()
+def export(
+    call: Call, name: str, ids: list[str] | None, filter: Filter | None, format: str
+) -> Iterator[bytes]:
+    """Memory is reserved while the copies are made, but not for as long as a client may take."""
+    snapshot = call.server.indexes.snapshot(call.dataset(name))
+    stack = snapshot.stack
+    rows = _chosen(stack, ids, filter)
+    with call.server.memory.reserve(memory_needed(snapshot.dataset, len(rows))):
+        chunks = export_table(stack.take(rows) if ids or filter else stack.whole(), format)
+        return chain([next(chunks)], chunks)
 
 
 @once
