@@ -21,6 +21,7 @@ from labkin.client.options import ClassSearch, ReadingAnyFormat
 
 Row = Mapping[str, Any]
 
+_WIDEST = 70  # a longer cell, such as a protein group, runs on and widens no other line
 _FLAGS = {*ReadingAnyFormat.__annotations__, *ClassSearch.__annotations__}
 _FLAGS |= {"on_conflict", "new_features"}
 
@@ -146,7 +147,7 @@ def table(rows: Iterable[Row], empty: str = "None.") -> None:
     for name in names:
         values = [row.get(name) for row in rows]
         texts = [cell(name), *_alike(values)]
-        width = max(map(cell_len, texts))
+        width = min(max(map(cell_len, texts)), _WIDEST)
         if (room := room - width - 2) < 0 and len(columns) >= 3:
             break
         numeric = all(type(value) in (int, float, type(None)) for value in values)
