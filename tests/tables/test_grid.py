@@ -281,3 +281,106 @@ def test_a_file_of_many_chunks_is_exact_to_its_end(samples_in):
     assert "é" in (table.metadata[-1].get("later"), table.annotations.get("later", [0])[-1])
     with pytest.raises(InvalidInput, match="Line 3001, column 'c49'"):
         read("\n".join([header, *lines]) + "x", samples_in=samples_in)
+
+
+def test_short_rows_are_missing_on_request():
+    text = PLAIN.replace(",5,-6", "")
+    with pytest.raises(InvalidInput, match="`short_rows=missing`"):
+        read(text)
+    expected = [VALUES[0], [4.5, np.nan, np.nan], VALUES[2]]
+    np.testing.assert_array_equal(read(text, short_rows="missing").values, expected)
+
+
+def test_tabs_trimmed_from_empty_notes():
+    text = "sample\ta\tb\tnote\tby\nS1\t1\t2\nS2\t3\t4\tlate\tkim\nS3\t5\t6\n"
+    table = read(text)
+    assert (table.values[2].tolist(), table.metadata[1]["by"]) == ([5, 6], "kim")
+    for refused, options in ((text, {"short_rows": "error"}), (text.replace("5\t6", "6\t"), {})):
+        with pytest.raises(InvalidInput, match="has 3 cells"):
+            read(refused, **options)
+
+
+def test_gct_rows_may_end_early_unless_the_file_does():
+    text = "#1.2\n2\t2\nName\tDescription\tp\tq\nk\tna\t1\nm\tna\t3\t4\n"
+    np.testing.assert_array_equal(read(text).values, [[1, 3], [np.nan, 4]])
+    with pytest.raises(InvalidInput, match="has 3 cells"):
+        read(text[:-3])
+
+
+@pytest.mark.parametrize("text", [PLAIN, "id,a\nS1,1\nS2,2\nS3,x"])
+def test_a_body_without_line_ends_suggests_the_cause(text):
+    with pytest.raises(InvalidInput, match="--data-binary"):
+        read(text.replace("\n", ""))
+
+
+def test_a_header_in_two_steps():
+    table = read(
+        ",,,Code,10-1,10-2\n,,,Target,p53,Raf\n,,,Dilution,20,5\nPlate,SampleId,Scale,,,\n"
+        "x,1,0.9,,400.5,30\nx,2,1.1,,500,60\n"
+    )
+    assert (table.sample_ids, table.feature_names) == (["1", "2"], ["10-1", "10-2"])
+    assert table.annotations == {"Target": ["p53", "Raf"], "Dilution": [20, 5]}
+    assert table.metadata[0] == {"Plate": "x", "Scale": 0.9}
+
+
+def test_a_long_table_with_no_column_named_for_samples():
+    rows = [f"w{at // 2},{at},{at},{['Pb', 'Zn'][at % 2]},mg/L,{at}.5" for at in range(12)]
+    with pytest.raises(InvalidInput, match="Set `sample_column`"):
+        read("\n".join(["station,storm,zone,parameter,units,res", *rows]))
+
+
+def test_empty_columns_alone_are_no_measurements():
+    with pytest.raises(InvalidInput, match="No column holds"):
+        read("sample,kind,later\nS1,a,\nS2,b,\n")
+
+
+def test_a_pedigree_is_not_genotypes():
+    table = read(
+        "FID IID PAT MAT SEX PHENOTYPE rs1_A rs2_G\nf 11 0 0 1 -9 0 2\nf 12 0 0 2 1 1 NA\n"
+    )
+    assert (table.sample_ids, table.feature_names) == (["11", "12"], ["rs1_A", "rs2_G"])
+
+
+def test_two_columns_along_an_axis_are_one_spectrum():
+    table = read("".join(f"{at},{at * 7 % 5}.5\n" for at in range(60)))
+    assert table.values.shape == (1, 60)
+
+
+def test_sample_codes_that_pass_for_gene_symbols():
+    codes = [f"{letter}X{letter}1" for letter in "ABCDEFGHIJKL"]
+    text = f"#OTU ID,{','.join(codes)},taxonomy\n" + "".join(
+        f"{at}{',3' * 12},k__{at}\n" for at in range(300, 330)
+    )
+    assert read(text).sample_ids == codes
+
+
+def test_results_that_were_not_detected_are_censored():
+    table = read(
+        "sys_sample_code,chemical_name,result_value,detect_flag,reporting_detection_limit\n"
+        "w1,Lead,0.5,N,0.5\nw1,Zinc,3,Y,1\nw2,Lead,2,Y,0.5\nw2,Zinc,,N,1\n"
+    )
+    assert table.censored.tolist() == [[True, False], [False, True]]
+    assert table.limits[3].tolist() == [0.5, 1]
+
+
+def test_json_rows_under_a_header():
+    table = read('[["sample", "a", "b"], ["007", 1.5, null], ["008", "<2", 4]]')
+    assert (table.sample_ids, table.feature_names) == (["007", "008"], ["a", "b"])
+    assert (table.reading["n_missing"], table.reading["n_censored"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "option"),
+    [
+        (PLAIN, "sheet"),
+        (PLAIN, "layer"),
+        (PLAIN, "member"),
+        (PLAIN, "records_path"),
+        ("[[1, 2]]", "id_column"),
+        ('[{"a": 1}]', "header_row"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(text, option):
+    with pytest.raises(InvalidInput, match=f"`{option}` .* Leave it out"):
+        read(text, **{option: "2"})
+    assert read(text, id_column="").values.size

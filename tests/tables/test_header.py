@@ -2,7 +2,6 @@
 
 import pytest
 
-from labkin.errors import InvalidInput
 from labkin.tables import read_table
 
 
@@ -83,5 +82,6 @@ def test_samples_described_above_a_header_of_groups():
 
 
 def test_a_column_of_flagged_numbers_is_not_taken_for_text():
-    with pytest.raises(InvalidInput, match="column 'v'"):
-        read("Analyte,u,v", "Pb,1.5,0.5 U", "Zn,2,1.2 J")
+    table = read("Analyte,u,v", "Pb,1.5,0.5 U", "Zn,2,1.2J")
+    assert (table.sample_ids, table.values[1, 1]) == (["u", "v"], 1.2)
+    assert (table.censored[1].tolist(), table.limits[3].tolist()) == ([True, False], [0.5])

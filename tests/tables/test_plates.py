@@ -50,3 +50,18 @@ def test_an_empty_map_is_not_the_measurements():
     text = line("", 5) * 8 + "Map\n" + HEADER + "".join(c + "\t-" * 12 + "\n" for c in "AB")
     with pytest.raises(InvalidInput, match="No plate of numbers"):
         read_table(text.encode())
+
+
+@pytest.mark.parametrize(("height", "width"), [(4, 6), (6, 8), (32, 48)])
+def test_other_sizes_of_plate(height, width):
+    letters = [*"ABCDEFGHIJKLMNOPQRSTUVWXYZ", "AA", "AB", "AC", "AD", "AE", "AF"][:height]
+    lines = [",".join(["", *map(str, range(1, width + 1))])]
+    lines += [letter + f",{at}.5" * width for at, letter in enumerate(letters)]
+    table = read_table("\n".join(lines).encode())
+    assert table.values.shape == (height * width, 1)
+    assert (table.sample_ids[-1], table.values[-1, 0]) == (f"{letters[-1]}{width}", height - 0.5)
+
+
+def test_lettered_samples_are_not_a_plate():
+    text = "sample,1,2,3,4,5,6\n" + "".join(letter + ",0.5" * 6 + "\n" for letter in "ABC")
+    assert read_table(text.encode()).values.shape == (3, 6)

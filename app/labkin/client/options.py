@@ -29,7 +29,7 @@ class Reading(TypedDict, total=False):
     layer: Annotated[str, "An h5ad layer, or an npz or mat variable."]
     zeros: Annotated[Literal["value", "missing"], "What a 0 means."]
     missing_values: Annotated[list[str], "More cell texts that mean missing, such as -999."]
-    layout: Annotated[Literal["wide", "long"], "A long table has one result a row."]
+    layout: Annotated[Literal["wide", "long", "plate"], "A long table has one result a row."]
     sample_column: Annotated[str, "A long table's sample ids."]
     feature_column: Annotated[str, "A long table's feature names."]
     value_column: Annotated[str, "A long table's results."]
@@ -42,6 +42,8 @@ class Reading(TypedDict, total=False):
     encoding: Annotated[str, "The text encoding, such as cp1251."]
     header_row: Annotated[int, "The header's line; 0 if there is none."]
     data_row: Annotated[int, "The first line of measurements."]
+    last_row: Annotated[int, "The table's last line, if other sections follow it."]
+    short_rows: Annotated[Literal["missing", "error"], "What the cells that a row lacks mean."]
 
 
 class ReadingAnyFormat(Reading, total=False):

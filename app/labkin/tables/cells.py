@@ -26,8 +26,8 @@ _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([, '\u2019])\d{3}(\1\d{3})*(\.\d*)?")
 _NEAR_NUMBER = re.compile(
     r"[-+]?(inf|infinity|∞)|[(~$€£]? ?[-+]?(\d+([.,]\d{3})*[.,]?\d*)(e[-+]?\d+)? ?[-)*€]?"
-    r"|[\d.,]+ (u|j|uj)"  # a contract laboratory's qualifiers
 )
+_FLAGGED = re.compile(r"(.*\d) (\S{1,2})|(.*\.\d+)([a-z]\S?)")  # 5U alone may be an id
 _CENSORED = re.compile(r"([<>≤≥])=? ?(.*)")
 _BOOLEANS = frozenset({bool, np.bool_})
 _LONGEST_NUMBER = 100
@@ -67,6 +67,12 @@ def parse_text(text: str, notation: Notation = PLAIN_NOTATION) -> tuple[int, flo
         kind, text = BELOW if censored[1] in "<≤" else ABOVE, censored[2]
         if rules.LIMIT_NAME.fullmatch(text):
             return kind, math.nan
+    if not text[-1].isdigit() and (flagged := _FLAGGED.fullmatch(text)):
+        number, flag = filter(None, flagged.groups())
+        if rules.NOT_DETECTED.fullmatch(flag):
+            kind, text = BELOW, number
+        elif rules.ESTIMATED.fullmatch(flag):
+            text = number
     if math.isfinite(value := _number(text.removesuffix("%").rstrip(), notation.decimal)):
         return kind, value
     return (MALFORMED if _NEAR_NUMBER.fullmatch(text) else WORD), math.nan

@@ -14,7 +14,7 @@ from labkin.tables import rules
 from labkin.tables.cells import EMPTY, MALFORMED, NUMBER, WORD, Kinds, Notation
 from labkin.tables.draft import Request
 from labkin.tables.options import ReadOptions
-from labkin.tables.sources import CHUNK, File, size_of
+from labkin.tables.sources import CHUNK, File
 from labkin.tables.spans import Block, Text, count_lines
 from labkin.tables.table import Indices, Mask
 from labkin.tables.texts import unescape
@@ -89,8 +89,8 @@ class Head:
     """The first rows, with the `values` and `kinds` of their cells as padded matrices."""
 
     def __init__(self, text: Text, request: Request, more_lines: int = 0) -> None:
-        self.text, options = text, request.options
-        size = size_of(text.file)
+        self.text, self.limits, options = text, request.limits, request.options
+        size = text.size()
         lines = _LINES + max(options.header_row or 0, options.data_row or 0, more_lines)
         chunk = next(text.chunks(text.start, _BYTES, min(lines, _MOST_ROWS)), None)
         if chunk and len(chunk.data) > CHUNK:

@@ -7,17 +7,22 @@ from numpy.typing import NDArray
 
 from labkin.errors import InvalidInput
 from labkin.tables import rules
-from labkin.tables.cells import EMPTY, NUMBER, WORD
+from labkin.tables.cells import EMPTY, MALFORMED, NUMBER, WORD
 from labkin.tables.draft import Request
 from labkin.tables.head import Head, Outline, is_value, names_labels
 from labkin.tables.table import Mask
 
 _LONG_AXIS = 8  # numbers in order, too many to be in order by chance
+_ONE_LINE = " If curl sent it, use --data-binary @FILE: -d drops the line ends."
 
 
 def find_outline(head: Head, request: Request) -> Outline:
     options, numeric = request.options, _numeric_columns(head)
     header: int | None
+    if options.header_row is None:
+        _check_line_ends(head)
+        if not options.data_row and (outline := _stepped(head)):
+            return outline
     if options.header_row:
         top = header = head.row_at(options.header_row, "header_row")
     else:
@@ -42,6 +47,7 @@ def find_outline(head: Head, request: Request) -> Outline:
         raise InvalidInput(
             "The file has a header but no rows of numbers below it. If its cells are not "
             f"separated by {head.text.delimiter!r}, set `delimiter`."
+            + (_ONE_LINE if len(head.widths) == 1 else "")
         )
     if header is None:
         width = np.flatnonzero(head.kinds[first:, : head.widths[first]].any(axis=0))[-1] + 1
@@ -52,6 +58,38 @@ def find_outline(head: Head, request: Request) -> Outline:
         annotations = [row for row in annotations if row != first - 1]
         names[0] = head.corners[first - 1]
     return Outline(head, header, annotations, first, names)
+
+
+def _check_line_ends(head: Head) -> None:
+    """Where line ends were dropped, a row's last number runs into the next row's id."""
+    if len(head.widths) > 1 or head.kinds[0, 0] != WORD or not is_value(head.kinds[0]).any():
+        return
+    glued = np.flatnonzero(head.kinds[0] >= MALFORMED)[1:]
+    digit = any(map(str.isdigit, "".join(head.block.texts(head.block.firsts[0] + glued))))
+    head.text.file.seek(0)
+    if digit and not head.text.file.readline().endswith((b"\n", b"\r")):
+        raise InvalidInput(
+            f"The file is one line of names and numbers.{_ONE_LINE} "
+            "If it is one row with no header, set `header_row=0`."
+        )
+
+
+def _stepped(head: Head) -> Outline | None:
+    """Indented rows describe the measurements, then one row names only the columns before them."""
+    indents = (head.kinds != EMPTY).argmax(axis=1)
+    for row in (np.flatnonzero((indents[:-2] > 1) & (indents[1:-1] == 0)) + 1)[:1].tolist():
+        top, indent = row - 1, int(indents[row - 1])
+        if head.kinds[row, indent:].any() or (head.kinds[row, :indent] != WORD).any():
+            break
+        while top and indents[top - 1] == indent:
+            top -= 1
+        names = head.row(row)[:indent] + head.row(top)[indent:]
+        # The step's own column holds the rows' names, and nothing below them.
+        if len(names) > indent + 1 and not head.kinds[row:, indent].any():
+            names[indent] = ""
+            measured = [at for at in range(indent + 1, len(names)) if names[at]]
+            return Outline(head, top, list(range(top + 1, row)), row + 1, names, measured)
+    return None
 
 
 def _names_index(head: Head, row: int) -> bool:

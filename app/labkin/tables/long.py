@@ -121,8 +121,14 @@ def _is_long(columns: Columns, found: dict[str, int]) -> bool:
 
 
 def _looks_long(columns: Columns, found: dict[str, int]) -> bool:
-    """Few numbers a row, and two columns of text that repeat but together tell the rows apart."""
+    """Analytes that repeat beside results and units; or else few numbers a row, and two columns
+    of text that repeat but together tell the rows apart.
+    """
     outline = columns.outline
+    if found.keys() >= {"feature_column", "value_column", "unit_column"}:
+        feature = found["feature_column"]
+        if outline.is_text[feature] and columns.variety(feature) <= 0.5 and len(outline.rows) > 8:
+            return True
     most = 4 if outline.header is None else 1
     if _other_numbers(columns, found) + ("value_column" in found) > most or len(outline.rows) < 4:
         return False
@@ -145,8 +151,9 @@ def _needs_columns(outline: Outline, missing: list[str]) -> InvalidInput:
         for name, cell in zip(outline.names[:30], example, strict=False)
         if cell
     )
+    options = ", ".join(f"`{name}`" for name in missing)
     return InvalidInput(
-        f"This looks like a long table, with one result a row. Set {', '.join(missing)} (and "
-        f"unit_column, if it has units) to its columns, which are {shown}. "
-        "If it is not, set layout=wide."
+        f"This looks like a long table, with one result a row. Set {options} (and "
+        f"`unit_column`, if it has units) to its columns, which are {shown}. "
+        "If it is not, set `layout=wide`."
     )

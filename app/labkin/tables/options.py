@@ -13,6 +13,30 @@ Format = Literal[
 ]  # fmt: skip
 SamplesIn = Literal["rows", "columns"]
 
+_SHEETS = {"csv", "tsv", "workbook"}
+_LINES = {*_SHEETS, "json", "gct", "geo", "arff"}
+_NAMED_COLUMNS = {*_LINES, "parquet"}
+_ARRAYS = {"npy", "npz", "mat", "h5ad", "mtx", "JSON matrix"}
+# The formats that an option applies to; one that is not here applies to all.
+_APPLIES = {
+    "sheet": {"workbook"},
+    "layer": {"h5ad", "npz", "mat"},
+    "records_path": {"json", "JSON matrix"},
+    "delimiter": {"csv", "tsv"},
+    "encoding": {*_LINES, "JSON matrix", "jcamp", "mtx"} - {"workbook"},
+    "decimal": {*_NAMED_COLUMNS, "JSON matrix", "npy", "npz"},
+    "samples_in": _NAMED_COLUMNS | _ARRAYS,
+    "short_rows": _LINES,
+    **dict.fromkeys(("header_row", "data_row", "last_row"), _SHEETS),
+    **dict.fromkeys(
+        (
+            "id_column", "feature_columns", "metadata_columns", "layout", "repeats",
+            "sample_column", "feature_column", "value_column", "unit_column", "qualifier_column",
+        ),
+        _NAMED_COLUMNS,
+    ),
+}  # fmt: skip
+
 
 def _option(description: str, **constraints: Any) -> Any:
     return Field(None, description=description, **constraints)
@@ -65,6 +89,10 @@ class ReadOptions(BaseModel):
         "The first line of measurements, from 1. Lines between it and the header are annotations.",
         ge=1,
     )
+    last_row: int | None = _option("The table's last line, if other sections follow it.", ge=1)
+    short_rows: Literal["missing", "error"] | None = _option(
+        "Whether the cells that a row lacks at its end are missing values."
+    )
 
     @field_validator("feature_columns", "metadata_columns", "missing_values", mode="before")
     @classmethod
@@ -82,6 +110,15 @@ class ReadOptions(BaseModel):
             else:
                 cause = f"{first['msg']}, not {first['input']!r}"
             raise InvalidInput(f"Reading option {first['loc'][0]!r}: {cause}.") from None
+
+    def check_apply(self, format: str) -> None:
+        """An option that would do nothing shows that the file is not what the caller thinks."""
+        for name, formats in _APPLIES.items():
+            if format not in formats and getattr(self, name) not in (None, "", []):
+                raise InvalidInput(
+                    f"`{name}` does not apply to this file, which is read as {format}. "
+                    "Leave it out."
+                )
 
 
 @dataclass(frozen=True)

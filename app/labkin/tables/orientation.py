@@ -79,14 +79,14 @@ def _signs(evidence: Evidence) -> Iterator[Sign]:
         yield Sign("rows", WEAK, "the rows are numbered")
     if evidence.axis_weight:
         yield Sign("columns", evidence.axis_weight, "the first column looks like a spectrum's axis")
-    yield from _label_signs(evidence, of_samples)
+    yield from _label_signs(evidence, corner, of_samples)
     yield from _field_signs(evidence.other_columns, "column", "rows", "columns")
     yield from row_signs
     if evidence.grouped:
         yield Sign("rows", WEAK, "columns of text describe the rows")
 
 
-def _label_signs(evidence: Evidence, headed_as_samples: bool) -> Iterator[Sign]:
+def _label_signs(evidence: Evidence, corner: str, headed_as_samples: bool) -> Iterator[Sign]:
     down, across = _look(evidence.row_labels), _look(evidence.column_labels)
     coded = down == "features" and evidence.row_labels[0][1:].isdigit()  # F1 may be a mouse
     if coded and headed_as_samples:
@@ -96,7 +96,9 @@ def _label_signs(evidence: Evidence, headed_as_samples: bool) -> Iterator[Sign]:
         yield Sign(side, FAIR if coded else STRONG, f"the rows' labels look like {down}")
     if across and down != across:
         side = "columns" if across == "samples" else "rows"
-        weight = FAIR if evidence.corner is None else STRONG
+        # Samples' codes can pass for gene symbols.
+        doubtful = across == "features" and rules.FEATURE_ID.fullmatch(corner)
+        weight = FAIR if evidence.corner is None or doubtful else STRONG
         yield Sign(side, weight, f"the columns' names look like {across}")
     unexplained = evidence.row_labels and not (down or across or headed_as_samples)
     if unexplained and _are_replicates(evidence.column_labels) and evidence.shape[0] > 100:

@@ -5,11 +5,12 @@ from collections import Counter
 from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labkin.errors import InvalidInput
 from labkin.tables import rules
 from labkin.tables.body import Body, Line
-from labkin.tables.cells import join_limits, not_a_number
+from labkin.tables.cells import join_limits, not_a_number, parse_text
 from labkin.tables.draft import MOST_LISTED, Axis, Draft, Request, numbered
 from labkin.tables.head import Outline, clean
 from labkin.tables.roles import Roles
@@ -32,11 +33,12 @@ def pivot(outline: Outline, roles: Roles, body: Body, request: Request) -> Draft
         draft.warn("merged_spellings", f"{listed(respelt)} joined the features of the same name.")
     results = body.values[used, 0]
     limits = body.limits.of_rows(np.flatnonzero(used), len(used))
-    if "qualifier_column" in long:
-        qualifiers = texts.pop(long["qualifier_column"])
-        signs = np.array(["<" if cell in rules.NOT_DETECTED else cell[:1] for cell in qualifiers])
+    if (signs := _signs(outline, long, texts)) is not None:
         signed = np.setdiff1d(np.flatnonzero((signs == "<") | (signs == ">")), limits.rows)
         bounds = results[signed].astype(float)
+        for at in _named(outline, texts, rules.REPORTING_LIMIT)[:1]:
+            for place in np.flatnonzero(np.isnan(bounds)).tolist():
+                bounds[place] = parse_text(texts[at][signed[place]], outline.head.notation)[1]
         limits = join_limits([limits, Limits(signed, signed, signs[signed] == ">", bounds)])
         results[signed] = np.nan
     measured = ~np.isnan(results)
@@ -66,6 +68,25 @@ def pivot(outline: Outline, roles: Roles, body: Body, request: Request) -> Draft
     draft.reading |= {"layout": "long", "ignored_columns": ignored[:MOST_LISTED]}
     draft.reading["id_column"] = draft.reading["sample_column"]
     return draft
+
+
+def _named(outline: Outline, texts: dict[int, list[str]], pattern: rules.Pattern) -> list[int]:
+    return [at for at in texts if pattern.fullmatch(rules.plain(outline.names[at]))]
+
+
+def _signs(
+    outline: Outline, long: dict[str, int], texts: dict[int, list[str]]
+) -> NDArray[np.str_] | None:
+    """Each result's < or >, from its qualifier or from a column that says it was not detected."""
+    signs = None
+    if "qualifier_column" in long:
+        cells = texts.pop(long["qualifier_column"])
+        sign = {one: "<" if rules.NOT_DETECTED.fullmatch(one) else one[:1] for one in set(cells)}
+        signs = np.array([sign[cell] for cell in cells])
+    for at in _named(outline, texts, rules.DETECTED):
+        absent = [cell.lower() in rules.NO for cell in texts.pop(at)]
+        signs = np.where(absent, "<", "" if signs is None else signs)
+    return signs
 
 
 def _add_findings(

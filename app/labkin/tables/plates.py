@@ -10,10 +10,12 @@ import numpy as np
 from labkin.errors import InvalidInput
 from labkin.tables.cells import NUMBER, WORD, parse_matrix, parse_text
 from labkin.tables.draft import Axis, Draft, Request
-from labkin.tables.head import Head, all_rows
+from labkin.tables.head import Head, all_rows, names_labels
 from labkin.tables.texts import typed_column
 
-_WIDTHS = (24, 12)
+_HEIGHTS = {48: 32, 24: 16, 12: 8, 8: 6, 6: 4}  # by a plate's width
+_LETTERS = [*ascii_uppercase, *(f"A{letter}" for letter in "ABCDEF")]
+_ROW_NAMES = {*_LETTERS, *"abcdef"}  # past Z, readers differ
 _CORNER = "<>"  # Tecan's mark of a grid, which may be any part of any plate
 
 
@@ -28,21 +30,34 @@ def is_plate(head: Head, request: Request) -> bool:
     options = request.options
     if options.layout or options.samples_in:
         return options.layout == "plate"
-    if head.widths.max() > 4 * max(_WIDTHS):
+    if head.widths.max() > 2 * max(_HEIGHTS) + 8:
         return False
-    numbered = np.flatnonzero((head.values[:-2, :30] == min(_WIDTHS)).any(axis=1))
+    values = head.values[:-2, :30]
+    numbered = np.flatnonzero(((values[:, :-1] == 5) & (values[:, 1:] == 6)).any(axis=1))
     numbered = np.union1d(numbered, np.flatnonzero(np.array(head.corners[:-1], object) == _CORNER))
-    return any(_numbering(head.row(row), head.row(row + 1)) for row in numbered[:50].tolist())
+    return any(_heads_plate(head, row) for row in numbered[:50].tolist())
+
+
+def _heads_plate(head: Head, row: int) -> bool:
+    """A small table of samples A, B, ... may have numbered columns too."""
+    cells = head.row(row)
+    if not (columns := _numbering(cells, head.row(row + 1))):
+        return False
+    if len(columns) >= 12 or cells[0] == _CORNER:
+        return True
+    height = _HEIGHTS[len(columns)]
+    marks = head.column(columns.start - 1, np.arange(row + 1, len(head.widths))[: height + 1])
+    return marks[1] == "B" and _LETTERS[height] not in marks and not names_labels(cells[0])
 
 
 def _numbering(cells: list[str], below: list[str]) -> range | None:
-    """The columns headed 1 to 12 or 1 to 24, if row A lies below them."""
+    """The columns headed from 1 to a plate's width, if row A lies below them."""
     if cells[0] == _CORNER and len(below[0]) == 1:
         return range(1, 1 + len(list(takewhile(str.isdecimal, cells[1:]))))
     numbers = [cell.lstrip("0") for cell in cells] + [""]
     start = numbers.index("1") if "1" in numbers else 0
     lettered = below[start - 1 : start] == ["A"]
-    for width in _WIDTHS if start and (lettered or _is_unlettered(cells, start)) else ():
+    for width in _HEIGHTS if start and (lettered or _is_unlettered(cells, start)) else ():
         if numbers[start : start + width] == [str(at + 1) for at in range(width)]:
             return None if numbers[start + width].isdigit() else range(start, start + width)
     return None
@@ -55,7 +70,7 @@ def _is_unlettered(cells: list[str], start: int) -> bool:
 
 def _letter(rows: list[list[str]], at: int, columns: range) -> None:
     """Give the rows from `at` their letters, and each further plate its own name."""
-    height, end = len(columns) * 2 // 3, at
+    height, end = _HEIGHTS[len(columns)], at
     while end < len(rows) and len(rows[end]) >= columns.stop:
         end += 1
     if (end - at) % height or any(any(row[columns.stop :]) for row in rows[at:end]):
@@ -64,7 +79,7 @@ def _letter(rows: list[list[str]], at: int, columns: range) -> None:
             "Export the plate in columns."
         )
     for number, row in enumerate(rows[at:end]):
-        row[columns.start - 1] = ascii_uppercase[number % height]
+        row[columns.start - 1] = _LETTERS[number % height]
         row[columns.stop :] = [f"read {number // height + 1}"]
 
 
@@ -82,7 +97,7 @@ def _grids(rows: list[list[str]]) -> Iterator[Grid]:
         while at < len(rows):
             cells = rows[at] + [""] * (columns.stop + 1)
             mark, read = cells[columns.start - 1], cells[columns.stop]
-            if not (len(mark) == 1 and mark in ascii_uppercase) and (mark or not read):
+            if mark not in _ROW_NAMES and (mark or not read):
                 break
             letter = mark or letter
             wells = {f"{letter}{int(numbers[column])}": cells[column] for column in columns}
@@ -104,7 +119,7 @@ def read_plate(head: Head, request: Request) -> Draft:
             reads.append(grid)
     if not any(map(str.isdigit, "".join(cell for grid in reads for cell in grid.cells.values()))):
         raise InvalidInput(
-            "No plate of numbers was found: rows from A under columns 1 to 12 or 24. "
+            "No plate of numbers was found: rows from A under columns 1 to 6, 8, 12, 24 or 48. "
             "Export the plate with its rows' and columns' labels."
         )
     request.limits.check_shape(len(wells), len(reads))
@@ -114,5 +129,7 @@ def read_plate(head: Head, request: Request) -> Draft:
     )
     draft = Draft(values, samples, Axis([grid.name for grid in reads]), limits)
     draft.reading["layout"] = "plate"
-    draft.warn("plate", "Each well is a sample and each grid a feature; layout=wide changes that.")
+    draft.warn(
+        "plate", "Each well is a sample and each grid a feature; `layout=wide` changes that."
+    )
     return draft

@@ -143,6 +143,9 @@ def open_source(source: Source, request: Request) -> Iterator[Opened]:
         with Unpacker(request.limits) as unpacker:
             opened = _open(source, unpacker, request.options)
             what = f"The {opened.format} file"
+            request.options.check_apply(opened.format)
+            if request.options.member and "member" not in opened.reading:
+                raise InvalidInput("`member` applies only to an archive or a folder. Leave it out.")
             yield opened
     except (LabkinError, MemoryError):
         raise
@@ -217,6 +220,7 @@ def _open_members(members: Members, unpacker: Unpacker, options: ReadOptions) ->
     if name in matrices:
         prefix = re.sub(r"(?i)[^/_]*\.mtx.*", "", name)
         own = [one for one in names if one.startswith(prefix) and one not in matrices]
-        return Opened("mtx", {one: partial(decompressed, one) for one in [name, *own]}, {})
+        parts = {one: partial(decompressed, one) for one in [name, *own]}
+        return Opened("mtx", parts, {"member": name})
     opened = _open_file(members[name](), unpacker, options, inner=True)
     return opened._replace(reading=opened.reading | {"member": name})

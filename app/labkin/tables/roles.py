@@ -23,6 +23,7 @@ from labkin.tables.table import Indices, Mask
 from labkin.tables.texts import listed
 
 _EDGE = 150  # in a wider table, only so many names at each end are looked up in the rules
+_SPAN = re.compile(r"([1-9]\d{0,8})-(\d{1,9})")
 
 
 @dataclass
@@ -68,7 +69,7 @@ class Columns:
 
 
 def choose(names: list[str], wanted: Sequence[str], globs: bool = True) -> list[int]:
-    """The positions that an option gives by name, by pattern or by number from 1."""
+    """The positions that an option gives by name, by pattern, by number from 1 or as `3-9`."""
     positions = {name: at for at, name in reversed(list(enumerate(names)))} if wanted else {}
     chosen = []
     for one in wanted:
@@ -76,6 +77,8 @@ def choose(names: list[str], wanted: Sequence[str], globs: bool = True) -> list[
             found = [positions[one]]
         elif one.isdecimal() and 0 < int(one) <= len(names):
             found = [int(one) - 1]
+        elif globs and (span := _SPAN.fullmatch(one)) and int(span[2]) <= len(names):
+            found = list(range(int(span[1]) - 1, int(span[2])))
         else:
             pattern = translate(one.replace("[", "[[]")) if globs else re.escape(one)
             matches = re.compile(pattern, re.IGNORECASE).fullmatch
@@ -100,7 +103,8 @@ def wide_roles(columns: Columns, request: Request) -> Roles:
     measured = _measured(columns, request, dialect, samples_in)
     if label is not None:
         measured[label] = False
-    if not measured.any():
+    all_seen = outline.head.n_rows == len(outline.head.widths) and not request.known_features
+    if not measured.any() or (all_seen and outline.is_empty[measured].all()):
         raise InvalidInput(
             f"No column holds measurements; the columns are {listed(columns.names)}. "
             "Set `feature_columns`, or `delimiter`, `decimal` or `header_row` if they are misread."
@@ -219,7 +223,7 @@ def _axis_weight(outline: Outline) -> int:
     if not np.allclose(steps, steps[0], rtol=0.3, atol=0):
         return 0
     fractional, offset = (steps % 1 > 0).any(), numbers[0] > 1
-    if offset and (fractional or (outline.header is None and len(outline.names) == 2)):
+    if (offset and fractional) or (outline.header is None and len(outline.names) == 2):
         return STRONG
     return WEAK if outline.header is None and (fractional or offset) else 0
 

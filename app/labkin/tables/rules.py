@@ -34,7 +34,10 @@ MISSING = _words(
 BELOW = _words("lod|loq|lloq|bdl|bql|blq|blod|bloq|below lod|below loq|oor <|oor<|under")
 ABOVE = _words("uloq|alq|aloq|oor >|oor>|over|overflow|ovrflw")
 LIMIT_NAME = _any(r"([lum]?l?o?[dq]l?|[mr]?dl|rl|min|max|(test )?r(a)?nge?|limit)?")
-NOT_DETECTED = _words("U|UJ|ND")  # qualifiers of a result that is only the limit
+# Qualifiers of a result that is only the limit, and of one that is an estimate.
+NOT_DETECTED = _any(r"u[j*]?|nd|no[nt][- ]detect(ed)?|(present )?below .*limit")
+ESTIMATED = _any(r"j[-+b]?|bj")
+NO = _words("n|no|false|0")
 NULL = _words("|NA|N/A|NaN|nan|#N/A|NULL|null")  # in metadata, where "None" may be a treatment
 COMMENT = _any(r"#( |#|q2:)")
 DATE = _any(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ t].*)?", r"\d\d?:\d\d.*", r"\d\d? \w{3,9} \d{4}")
@@ -44,6 +47,11 @@ UNIT = _any(
     r"%|pp[mbt]|[munpµμk]?(g|l|m|mol|s|v)|a\.?u\.?|od|rfu|cps|counts?|°c|min|h|i?u|years?|units?",
 )
 UNIT_WRAPPING = _any(r"^[(\[](.*)[)\]]$|^-$")
+
+# Lines around the one spectrum of an instrument's file.
+SPECTRUM_MARK = re.compile(rb"(?im)^(xydata|#data|\[data\]|>+begin [\w ]+<+)[,;\t ]*[\r\n]+")
+SPECTRUM_END = re.compile(rb"[\s,;]*(\Z|[#\[>])")
+QUANTITY_TITLE = _any(r"(normali[sz]ed|raw) abundance|spectral counts")
 
 # Names of columns and rows.
 _ID = r"( ?(ids?|name|no|nr|number|(bar ?)?code|identifi(er|cation)|accession|#))?"
@@ -84,7 +92,7 @@ SAMPLE_FIELD = _any(
 )
 NOT_MEASURED = _any(
     r".* (id|bar ?code)|.+ (r?sd|std? ?dev|±|\+/-)",
-    r"qc (deviation|warning).*|(.* )?detection p ?val(ue)?",
+    r"qc (deviation|warning).*|(.* )?detection p ?val(ue)?|total events",
 )
 SPREAD = _any(r".+ err(or\w*)?|r?sd|std? ?dev")
 # What an assay can measure: a row or a column of these describes the features.
@@ -105,7 +113,7 @@ FEATURE_FIELD = _any(
 EITHER_FIELD = _words("description|compound|class|category|status|species|pathway")
 GROUP_ROW = _any(r"class|label|group|condition|batch")  # under a header of samples
 FEATURE_NUMBER = _any(
-    r"start|end|stop|pos(ition)?|(gene |effective |eff )?length|(.* peak )?width|gc|mw|charge"
+    r"start|end|stop|pos(ition)?|(gene |effective |eff )?length|(.* peak )?width|gc|mw|charge|ccs"
     r"|((calc|neutral|exact|monoisotopic) )?(mass|mz)|score|copies|path\w+ sortorder"
     r"|(row |average )?(rt|retention time)|(mz|rt)(min|max|med)|npeaks|base mean|log2? ?fc"
     r"|log2 ?fold change|(adj )?[pq] ?val(ue)?|padj|fdr|lfc se|stat|log cpm|lr|ave expr"
@@ -153,14 +161,17 @@ LONG = {
         _any(r"(final|calc(ulated)?) conc(entration)?|npx"),
         _any(
             r"conc(entration)?|measurement|amount|quantity|abundance"
-            r"|intensity|(peak )?area|expression|counts?|level|signal|reading|tpm"
+            r"|intensity|(peak )?area|expression|counts?|level|signal|reading|tpm|res"
         ),
     ),
     "unit_column": (_any("lbstresu"), UNIT_FIELD),
     "qualifier_column": (
-        _any(r"(lab |result )?qualifiers?|detection limit operand|.*oor ?indicator|relation"),
+        _any(r"(lab |result )?qual(ifiers?)?|detection limit operand|.*oor ?indicator|relation"),
+        _any(r"result detection condition text"),
     ),
 }
+DETECTED = _any(r"(is )?detect(ed)?( flag| yn)?")
+REPORTING_LIMIT = _any(r"reporting (detection )?limit|rl|.*limit measure measure value")
 
 # Labels, as they are written.
 SAMPLE_LABEL = _any(
@@ -333,6 +344,8 @@ DIALECTS = (
         values=(r"[a-p]\d\d?",),
         ids=(r"time( \[s\])?",),
     ),
+    Dialect("PLINK", ("iid", "pat", "mat", "phenotype"), "rows", ids=("iid",), after="phenotype"),
+    Dialect("PLINK", ("snp", "counted", "alt"), "columns", ids=("snp",), after="alt"),
     Dialect("mothur", ("group", "num(otu|asv)s"), "rows", (r"(otu|asv)\d+",), ids=("group",)),
     Dialect("Bracken", ("taxonomy_lvl", ".+_num"), "columns", (".+_num",)),
     Dialect("a table of taxa", ("kingdom|domain", "phylum"), "columns"),

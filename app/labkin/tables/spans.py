@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from labkin.errors import InvalidInput
 from labkin.tables.cells import EMPTY, MALFORMED, MISSING, NUMBER, WORD, Kinds, Notation, parse_text
-from labkin.tables.sources import CHUNK, File
+from labkin.tables.sources import CHUNK, File, size_of
 from labkin.tables.table import Indices, Mask
 
 Selection = Indices | slice
@@ -43,11 +43,15 @@ class Chunk(NamedTuple):
 
 
 class Text(NamedTuple):
-    """UTF-8 delimited text that lies in `file` from byte `start` on."""
+    """UTF-8 delimited text that lies in `file` from byte `start` up to byte `end`."""
 
     file: File
     delimiter: str
     start: int = 0
+    end: int = sys.maxsize
+
+    def size(self) -> int:
+        return min(self.end, size_of(self.file))
 
     def chunks(self, offset: int, size: int = _BLOCK_BYTES, more_lines: int = 1) -> Iterator[Chunk]:
         mark = re.escape(self.delimiter).encode()
@@ -69,6 +73,7 @@ class Text(NamedTuple):
     def _read(self, offset: int, size: int, more_lines: int = 1) -> bytes:
         self.file.seek(offset)
         data = b"".join([self.file.read(size), *(self.file.readline() for _ in range(more_lines))])
+        data = data[: max(0, self.end - offset)]
         return data + b"\n" if data and data[-1] != _LF else data
 
     def lines_between(self, start: int, end: int = sys.maxsize) -> int:
@@ -79,6 +84,13 @@ class Text(NamedTuple):
 
     def line_at(self, offset: int) -> int:
         return 1 + self.lines_between(0, offset)
+
+    def offset_of(self, line: int) -> int:
+        offset = 0
+        while line > 1 and (data := self._read(offset, CHUNK // 4)):
+            lines = data.splitlines(keepends=True)[: line - 1]
+            offset, line = offset + sum(map(len, lines)), line - len(lines)
+        return offset
 
 
 def count_lines(data: bytes) -> int:
@@ -145,6 +157,14 @@ class Block:
     def keep(self, rows: Mask | Selection) -> None:
         self.firsts, self.widths = self.firsts[rows], self.widths[rows]
         self.row_offsets = self.row_offsets[rows]
+
+    def pad(self, rows: Mask, width: int) -> None:
+        """Give `rows` empty cells up to `width`."""
+        added = (width - self.widths) * rows
+        at = np.repeat(self.firsts + self.widths, added)
+        empty = self.ends[at - 1]
+        self.starts, self.ends = np.insert(self.starts, at, empty), np.insert(self.ends, at, empty)
+        self.firsts, self.widths = self.firsts + np.cumsum(added) - added, self.widths + added
 
     def texts(self, cells: Selection) -> list[str]:
         data = self.data

@@ -11,6 +11,7 @@ from labkin.tables.head import Outline, clean
 from labkin.tables.header import is_units
 from labkin.tables.metadata import unknown
 from labkin.tables.roles import Roles, edges
+from labkin.tables.sections import check_not_stacked, section_titles
 from labkin.tables.texts import label, listed, typed_column
 
 _MOST_SUMMARIES = 12
@@ -26,8 +27,9 @@ def arrange(outline: Outline, roles: Roles, body: Body, request: Request) -> Dra
     if roles.label is not None:
         draft.rows.labels = texts.pop(roles.label)
         draft.reading["id_column"] = names[roles.label]
-    titles = [names[at].removeprefix(rules.EXPORT_METADATA) or f"column {at + 1}" for at in texts]
-    fields = numbered(titles)
+    fields = numbered(
+        [names[at].removeprefix(rules.EXPORT_METADATA) or f"column {at + 1}" for at in texts]
+    )
     for name, cells in zip(fields, texts.values(), strict=True):
         draft.rows.fields[name] = typed_column(cells, decimal)
     if outline.header is not None:
@@ -42,9 +44,15 @@ def arrange(outline: Outline, roles: Roles, body: Body, request: Request) -> Dra
     lines += [list(map(clean, line.cells)) for line in body.word_rows]
     _annotate_columns(draft, lines, roles, decimal)
     if not (request.options.data_row or outline.measured or outline.whole):
+        check_not_stacked(outline, body, draft.rows.labels or leading)
+        if titles := section_titles(body, roles):
+            _drop_titles(draft, titles)
+            leading = [cell for at, cell in enumerate(leading) if at not in titles]
         _drop_summaries(draft, leading or draft.rows.labels or [], request)
     if roles.samples_in == "columns":
         _move_sample_fields(draft, request, by_name=not outline.measured)
+    elif len(body.empty):
+        _warn_of_empty(draft)
     _mark_features(draft.rows if roles.samples_in == "columns" else draft.columns, roles)
     return draft
 
@@ -76,9 +84,10 @@ def _annotate_columns(
     draft: Draft, lines: list[list[str]], roles: Roles, decimal: str | None
 ) -> None:
     names, columns = [], []
+    described = {*roles.texts, int(roles.values[0]) - 1} - {-1}
     for number, line in enumerate(lines, 1):
         cells = [line[at] if at < len(line) else "" for at in roles.values.tolist()]
-        places = [at for at in (roles.label or 0, int(roles.values[0]) - 1) if at in roles.texts]
+        places = [at for at in (roles.label or 0, int(roles.values[0]) - 1) if at in described]
         name = next((line[at] for at in places if at < len(line) and line[at]), "")
         if roles.samples_in == "rows" and is_units(cells):
             name, cells = "unit", [rules.UNIT_WRAPPING.sub(r"\1", cell) for cell in cells]
@@ -92,6 +101,25 @@ def _annotate_columns(
             f"The rows {listed(others)} were read as describing the features, not as samples. "
             "`header_row` and `data_row` change that.",
         )
+
+
+def _drop_titles(draft: Draft, titles: dict[int, str]) -> None:
+    """Each title becomes a field of the rows below it."""
+    sections = accumulate((titles.get(row, "") for row in range(len(draft.values))), _or_last)
+    draft.rows.fields.setdefault("section", [title or None for title in sections])
+    draft.keep_rows(np.delete(np.arange(len(draft.values)), list(titles)))
+    draft.warn(
+        "section_titles",
+        f"The rows {listed(list(titles.values()))} hold no values and were read as the titles of "
+        "sections. With `data_row`, every row from that line on is kept.",
+    )
+
+
+def _warn_of_empty(draft: Draft) -> None:
+    rows = np.flatnonzero(np.isnan(np.fmax.reduce(draft.values, axis=1)))
+    labels = draft.rows.labels
+    if labels and (empty := [labels[row] for row in np.setdiff1d(rows, draft.limits.rows)]):
+        draft.warn("empty_samples", f"These rows were kept, but hold no values: {listed(empty)}.")
 
 
 def _drop_summaries(draft: Draft, labels: list[str], request: Request) -> None:

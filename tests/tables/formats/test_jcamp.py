@@ -59,3 +59,14 @@ def test_peak_tables_share_the_union_of_their_peaks():
 def test_bad_spectra(data, message):
     with pytest.raises(InvalidInput, match=message):
         read_table(data)
+
+
+def test_a_spectrum_is_read_without_its_own_table_of_peaks():
+    data = block("##PEAK TABLE=(XY..XY)\n3,30") + xydata("1 10 20 30 30 30 -5 0 55")
+    assert read_table(data).values.shape == (1, 8)
+
+
+def test_mass_spectra_are_peaks():
+    kind = "##DATA TYPE=Mass Spectrum\n##XYDATA=(XY..XY)\n"
+    table = read_table(block(kind + "70,2\n73,4") + block(kind + "73,6\n90,8", title="b"))
+    assert table.values.tolist() == [[1, 2, 0], [0, 3, 4]]

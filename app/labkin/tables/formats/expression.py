@@ -22,6 +22,9 @@ def read_gct(file: File, request: Request) -> Draft:
         raise InvalidInput("Line 2 of a GCT file must give its numbers of rows and columns.")
     n_rows, n_columns, n_row_fields, n_column_fields = [*counts, 1, 0][:4]
     request = request.assuming(samples_in="columns", layout="wide", id_column="1")
+    file.seek(-1, 2)
+    if file.read() in b"\r\n":  # not cut off, so a short row has lost only its empty cells
+        request = request.assuming(short_rows="missing")
     request.check_shape(n_rows, n_columns, request.options.samples_in or "columns")
     first = 1 + n_column_fields
     head = Head(Text(file, "\t"), request, first)

@@ -37,6 +37,9 @@ def read_jcamp(file: File, request: Request) -> Draft:
     blocks = [one for one in _blocks(file.read().decode()) if not one.keys().isdisjoint(_TABLES)]
     if not blocks:
         raise InvalidInput("The JCAMP-DX file holds no spectrum (XYDATA, XYPOINTS or PEAK TABLE).")
+    # A table of peaks under a spectrum's title is that spectrum again.
+    full = {block["TITLE"] for block in blocks if "PEAKTABLE" not in block}
+    blocks = [one for one in blocks if "PEAKTABLE" not in one or one["TITLE"] not in full]
     spectra = []
     for count, block in enumerate(blocks, 1):
         spectra.append(_spectrum(block, request))
@@ -98,7 +101,7 @@ def _spectrum(block: Block, request: Request) -> Spectrum:
         width = len(re.findall("[A-Z]", form.partition("..")[0]))
         tokens = re.split(r"[\s,;]+", " ".join(lines).strip(" ,;"))
         x, y = (np.array(tokens[at::width], float) for at in (0, 1))
-        peaks = table == "PEAKTABLE"
+        peaks = table == "PEAKTABLE" or block.get("DATATYPE", "").upper() == "MASS SPECTRUM"
         return Spectrum(x * number("XFACTOR", "1"), y * number("YFACTOR", "1"), peaks)
     count = int(number("NPOINTS"))
     request.limits.check_shape(1, count)

@@ -6,6 +6,7 @@ from typing import Any
 
 from labkin.errors import InvalidInput
 from labkin.tables import rules
+from labkin.tables.cells import WORD, parse_text
 from labkin.tables.documents import load_json
 from labkin.tables.draft import Draft, Request
 from labkin.tables.formats.arrays import from_lists
@@ -44,6 +45,7 @@ def _load_line(line: bytes, number: int, depth: int) -> Any:
 def read_json(file: File, request: Request) -> Draft:
     document = load_document(file, request)
     if isinstance(document, dict) and "values" in document and _is_matrix(document["values"]):
+        request.options.check_apply("JSON matrix")
         return _from_values(document, request)
     if isinstance(document, dict) and document.keys() - {"index"} == {"columns", "data"}:  # pandas
         records = [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
@@ -51,8 +53,24 @@ def read_json(file: File, request: Request) -> Draft:
             records = [{"": at} | record for at, record in zip(index, records, strict=True)]
         document = records
     if isinstance(document, list) and not any(isinstance(one, dict) for one in document[:1]):
+        if _has_header(document):
+            from labkin.tables.grid import outline_rows, read_outlined
+
+            rows = (list(map(scalar, row)) for row in document[1:])
+            return read_outlined(outline_rows(document[0], rows, request), request)
+        request.options.check_apply("JSON matrix")
         return from_lists(document, request)
     return _from_records(document, request)
+
+
+def _has_header(rows: list[Any]) -> bool:
+    """Whether the first of several rows is all text, with a word among it."""
+    if len(rows) < 2 or not all(type(row) is list for row in rows):
+        return False
+    names = [cell for cell in rows[0] if cell is not None]
+    if not all(type(name) is str for name in names):
+        return False
+    return any(parse_text(name)[0] == WORD for name in names)
 
 
 def _from_records(document: Any, request: Request) -> Draft:
