@@ -76,6 +76,8 @@ def _check_line_ends(head: Head) -> None:
 
 def _stepped(head: Head) -> Outline | None:
     """Indented rows describe the measurements, then one row names only the columns before them."""
+    if all(head.corners):
+        return None
     indents = (head.kinds != EMPTY).argmax(axis=1)
     for row in (np.flatnonzero((indents[:-2] > 1) & (indents[1:-1] == 0)) + 1)[:1].tolist():
         top, indent = row - 1, int(indents[row - 1])

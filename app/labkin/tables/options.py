@@ -113,8 +113,8 @@ class ReadOptions(BaseModel):
 
     def check_apply(self, format: str) -> None:
         """An option that would do nothing shows that the file is not what the caller thinks."""
-        for name, formats in _APPLIES.items():
-            if format not in formats and getattr(self, name) not in (None, "", []):
+        for name in sorted(self.model_fields_set & _APPLIES.keys()):
+            if format not in _APPLIES[name] and getattr(self, name) not in (None, "", []):
                 raise InvalidInput(
                     f"`{name}` does not apply to this file, which is read as {format}. "
                     "Leave it out."

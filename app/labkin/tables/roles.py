@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import translate
+from functools import cache
 from string import digits
 from typing import Any
 
@@ -121,9 +122,14 @@ def wide_roles(columns: Columns, request: Request) -> Roles:
 def find_dialect(columns: Columns, dialects: Sequence[rules.Dialect]) -> rules.Dialect | None:
     names = "\n".join(columns.names[at][:200].lower() for at in columns.plain)
     for dialect in dialects:
-        if all(re.search(f"(?m)^(?:{mark})$", names) for mark in dialect.marks):
+        if all(_whole_line(mark).search(names) for mark in dialect.marks):
             return dialect
     return None
+
+
+@cache
+def _whole_line(mark: str) -> re.Pattern[str]:
+    return re.compile(f"(?m)^(?:{mark})$")
 
 
 def _label(

@@ -4,6 +4,7 @@ Patterns for column names match whole names as `plain` spells them.
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from labkin.tables.options import SamplesIn
@@ -13,7 +14,12 @@ Pattern = re.Pattern[str]
 
 def plain(name: str) -> str:
     """A name in lower-case words, less its bracketed unit: `Sample_ID` is `sample id`."""
-    name = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=\S) ?[(\[].*[)\]]$", " ", name[:200])
+    return _plain(name[:200])
+
+
+@lru_cache(1024)  # many rules ask about each name
+def _plain(name: str) -> str:
+    name = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=\S) ?[(\[].*[)\]]$", " ", name)
     return " ".join(re.findall(r"[^\W_]+|(?<=.)#|±|\+/-", name.lower()))
 
 
@@ -49,8 +55,8 @@ UNIT = _any(
 UNIT_WRAPPING = _any(r"^[(\[](.*)[)\]]$|^-$")
 
 # Lines around the one spectrum of an instrument's file.
-SPECTRUM_MARK = re.compile(rb"(?im)^(xydata|#data|\[data\]|>+begin [\w ]+<+)[,;\t ]*[\r\n]+")
-SPECTRUM_END = re.compile(rb"[\s,;]*(\Z|[#\[>])")
+SPECTRUM_MARK = re.compile(rb"(?im)^(xydata|>+begin [\w ]+<+)[,;\t ]*[\r\n]+")
+SPECTRUM_END = re.compile(rb"[\s,;]*(\Z|####|\[|>>)")
 QUANTITY_TITLE = _any(r"(normali[sz]ed|raw) abundance|spectral counts")
 
 # Names of columns and rows.
