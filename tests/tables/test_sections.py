@@ -71,6 +71,7 @@ def test_a_damaged_spectrum_is_not_cut_short():
     "text",
     [
         "sample,a,b\nS1,1,2\nS2,3,4\nsample,a,b\nS1,5,6\nS2,7,8\n",
+        "id,400,402\nS1,1,2\nS2,3,4\nid,400,402\nS1,5,6\nS2,7,8\n",
         "gene,S1,S2\nk,1,2\nm,3,4\ngene,S3,S4\nk,5,6\nm,7,8\nn,1,1\n",
     ],
 )

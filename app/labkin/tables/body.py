@@ -180,8 +180,10 @@ def _parse(chunk: Chunk, outline: Outline, roles: Roles, least_width: int) -> Bo
     ragged = _drop_misfits(block, len(outline.names))
     values, kinds = block.matrix(roles.values, outline.head.notation)
     body = Body(values, {}, ragged=ragged, n_padded=int(short.sum()))
-    if kinds.max(initial=0) >= MALFORMED:
+    headers = _numeric_headers(block, outline, roles)
+    if headers or kinds.max(initial=0) >= MALFORMED:
         wordy = (kinds == WORD).any(axis=1) & ~is_value(kinds).any(axis=1)
+        wordy[headers] = True
         n_dropped = 0
         for row in np.flatnonzero(wordy).tolist():
             line = Line(int(block.row_offsets[row]), block.row(row), row - n_dropped)
@@ -211,6 +213,15 @@ def _parse(chunk: Chunk, outline: Outline, roles: Roles, least_width: int) -> Bo
     body.limits = split_limits(body.values, kinds)
     body.texts = {at: block.texts(block.firsts + at) for at in roles.texts}
     return body
+
+
+def _numeric_headers(block: Block, outline: Outline, roles: Roles) -> list[int]:
+    """The rows that repeat a header of wavelengths, which would pass for measurements."""
+    names = outline.names
+    if outline.header is None or 0 not in roles.texts or not names[roles.values[0]][:1].isdigit():
+        return []
+    rows = [row for row, cell in enumerate(block.texts(block.firsts)) if cell == names[0]]
+    return [row for row in rows if block.row(row)[: len(names)] == names]
 
 
 def _is_comment(block: Block) -> Mask:
