@@ -29,7 +29,7 @@ _SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _NAME = r"^[A-Za-z].*[0-9]"  # such as gene12, which no rule takes for anything but a word
 _MANY_TEXTS = 1000
-_BLOCK_BYTES = 1 << 19  # larger blocks leave the cache; smaller ones contend for the GIL
+_BLOCK_BYTES = 1 << 20  # larger blocks leave the cache; smaller ones contend for the GIL
 _PROBE_STEP = 97  # where every such cell is a number, all are tried as numbers first
 _MOST_PADDING = 32  # longer runs of spaces are left to the rules for single cells
 
