@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 from benchmarks import servers, workloads
 
+ROUNDS = 9
 PEERS = {
     "Chroma (approximate)": servers.chroma,
     "pgvector, binary": servers.pgvector,
@@ -41,13 +43,19 @@ def compare(workload):
     truth = np.argsort(cdist(queries, values), axis=1, kind="stable")[:, : servers.K]
     ours = {"labkin, JSON": servers.labkin, "labkin, npy": partial(servers.labkin, binary=True)}
     print(f"\n{workload.__name__}: {values.shape}\n| server | median ms | recall | load s |")
-    for name, start in (ours | PEERS).items():
-        with start(values) as (search, loading):
+    running = {}
+    with ExitStack() as stack:
+        for name, start in (ours | PEERS).items():
+            search, loading = stack.enter_context(start(values))
             answers = [search(q) for q in queries]
             assert name in PEERS or np.array_equal(answers, truth)
             recall = np.mean([np.isin(*pair) for pair in zip(truth, answers, strict=True)])
-            median = np.median(latencies(search, queries))
-        print(f"| {name} | {median:.3f} | {recall:.3f} | {loading or 0:.2f} |", flush=True)
+            running[name] = search, [], f"{recall:.3f} | {loading or 0:.2f}"
+        for _ in range(ROUNDS):  # in turns, so that a busy spell of the machine meets them all
+            for search, times, _ in running.values():
+                times.append(np.median(latencies(search, queries, 0.3)))
+    for name, (_, times, rest) in running.items():
+        print(f"| {name} | {np.median(times):.3f} | {rest} |", flush=True)
 
 
 if __name__ == "__main__":
