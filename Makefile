@@ -7,6 +7,7 @@ BIN := $(VENV)/bin
 demo: $(VENV)/installed
 	$(BIN)/labkin demo $(ARGS)
 
+test: export OMP_NUM_THREADS = 1
 test: $(VENV)/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile -m "not browser" $(ARGS)
 
