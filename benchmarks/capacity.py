@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, redirect_stderr
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -47,30 +48,31 @@ def start(folder: Path) -> None:
 
 
 def workers(folder: Path) -> None:
-    for shape, n_jobs in ((500, 5_000), 40), ((2_000, 10_000), 12):
-        one, two = _job_rates(folder / str(n_jobs), shape, n_jobs)
-        print(f"jobs a minute on {shape}: {one:.0f} with one worker, {two:.0f} with two", end="")
-        print(f"; ratio {two / one:.2f}")
+    """Two services take turns, so that a busy spell of the machine meets both."""
 
-
-def _job_rates(folder: Path, shape: tuple[int, int], n_jobs: int) -> list[float]:
-    def jobs(n: int) -> None:
+    def jobs_a_minute(server: Labkin, n: int) -> float:
+        started = time.time()
         ids = [ok(server.http.post("/select", json={"dataset": "d"}))["id"] for _ in range(n)]
-        while not ok(server.http.get(f"/jobs/{ids[-1]}"))["finished_at"]:
-            time.sleep(0.1)  # on two cores, a keener watch would take a worker's time
-        for id in ids[-2:]:
-            ok(server.http.get(f"/jobs/{id}?wait=100"), 200)
+        return 60 * n / (max(end_of(server, id) for id in ids[-2:]) - started)
 
-    rates = []
-    with Labkin(folder, "--no-worker", fit_threads=1) as server, ExitStack() as stack:
-        upload(server, "d", shape)
-        for _ in range(2):
-            stack.callback(kill_tree, server.spawn("worker"))
-            time.sleep(8)  # its imports
-            jobs(4)
-            rates.append(60 * n_jobs / seconds(partial(jobs, n_jobs)))
-        assert {job["status"] for job in ok(server.http.get("/jobs"))["items"]} == {"succeeded"}
-    return rates
+    def end_of(server: Labkin, job: str) -> float:
+        while not (end := ok(server.http.get(f"/jobs/{job}"))["finished_at"]):
+            time.sleep(1)  # on two cores, a keener watch would take a worker's time
+        return datetime.fromisoformat(end).timestamp()
+
+    servers = {n: Labkin(folder / str(n), "--no-worker", fit_threads=1) for n in (1, 2)}
+    with ExitStack() as stack:
+        for n_workers, server in servers.items():
+            upload(stack.enter_context(server), "d", (500, 5_000))
+            for _ in range(n_workers):
+                stack.callback(kill_tree, server.spawn("worker"))
+            jobs_a_minute(server, 8)  # the workers' imports
+        rates = [[jobs_a_minute(server, 30) for server in servers.values()] for _ in range(5)]
+        for server in servers.values():
+            assert {job["status"] for job in ok(server.http.get("/jobs"))["items"]} == {"succeeded"}
+    one, two = np.median(rates, axis=0)
+    print(f"jobs a minute on 500 x 5,000: {one:.0f} with one worker, {two:.0f} with two")
+    print(f"ratio {two / one:.2f}; by round", *(f"{b / a:.2f}" for a, b in rates))
 
 
 def memory(folder: Path) -> None:

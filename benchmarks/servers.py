@@ -30,7 +30,12 @@ class Http:
     """One keep-alive connection, for every HTTP server. Its parser is compiled, as libpq's is."""
 
     def __init__(self, port):
-        self.connection = socket.create_connection(("127.0.0.1", port))
+        self.port = port
+        self.connect()
+
+    def connect(self):
+        self.used_at = time.monotonic()
+        self.connection = socket.create_connection(("127.0.0.1", self.port))
         self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.parser = httptools.HttpResponseParser(self)
 
@@ -43,6 +48,9 @@ class Http:
         return eventually(connect)
 
     def call(self, method, path, body=b"", kind="application/json"):
+        if time.monotonic() - self.used_at > 3:  # servers close an idle connection
+            self.connect()
+        self.used_at = time.monotonic()
         if not isinstance(body, bytes):
             body = orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
         head = (

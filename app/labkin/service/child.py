@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing import forkserver
@@ -83,7 +84,7 @@ def _main(work: Callable[[Progress], Any], settings: Settings, parent: Connectio
         Path("/proc/self/oom_score_adj").write_text("1000")
     try:
         with reporting_full_disk():
-            parent.send(("result", work(lambda progress: parent.send(("progress", progress)))))
+            parent.send(("result", work(_reporter(parent))))
     except LabkinError as error:
         parent.send(("error", error))
     except MemoryError:
@@ -91,6 +92,19 @@ def _main(work: Callable[[Progress], Any], settings: Settings, parent: Connectio
     except Exception as error:
         logs.logger.exception("Work in a child process failed unexpectedly.")
         parent.send(("error", LabkinError(f"labkin failed: {type(error).__name__}: {error}")))
+
+
+def _reporter(parent: Connection) -> Progress:
+    """A fit reports every step, and each message would wake the parent."""
+    due = 0.0
+
+    def report(progress: float) -> None:
+        nonlocal due
+        if (now := time.monotonic()) >= due:
+            due = now + _WATCH_SECONDS
+            parent.send(("progress", progress))
+
+    return report
 
 
 def _exit_with_parent() -> None:
