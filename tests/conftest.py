@@ -8,6 +8,11 @@ from tests.servers import Labkin
 ON_SERVICES = "LABKIN_TEST_SERVICES" in os.environ  # .ci/services sets it
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Archives hold the time of their making, and all test processes must agree on the ids."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_collection_modifyitems(config, items):
     """On the real services run whatever depends on them; without them, all that can do without."""
 
