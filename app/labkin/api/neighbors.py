@@ -139,10 +139,7 @@ def _as_table(rows: list[Document], warned: list[Document], *leading: str) -> Re
     """CSV that has a header even without rows, and the warnings' codes in `X-Warnings`."""
     codes = sorted({warning["code"] for one in warned for warning in one["warnings"]})
     headers = {"X-Warnings": ", ".join(codes)} if codes else None
-    if rows:
-        return as_csv(rows, headers)
-    names = ",".join([*leading, "rank", "id", "distance", "imputed"])
-    return Response(f"{names}\r\n", headers=headers, media_type="text/csv")
+    return as_csv(rows, headers, [*leading, "rank", "id", "distance", "imputed"])
 
 
 def _ranked(found: Document) -> list[Document]:

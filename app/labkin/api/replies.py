@@ -75,8 +75,12 @@ def as_json(document: Any, status: int = 200) -> Response:
     )
 
 
-def as_csv(records: Iterable[Document], headers: dict[str, str] | None = None) -> Response:
-    return Response(b"".join(records_to_csv(records)), headers=headers, media_type="text/csv")
+def as_csv(
+    records: Iterable[Document], headers: dict[str, str] | None = None, columns: Iterable[str] = ()
+) -> Response:
+    """`columns` head a table that has no records."""
+    data = b"".join(records_to_csv(records, columns))
+    return Response(data, headers=headers, media_type="text/csv")
 
 
 def as_page(page: Document, format: Format) -> Response:

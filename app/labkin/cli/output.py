@@ -59,7 +59,7 @@ class Output:
         if self.format == "json":
             print(json.dumps(reply, indent=2))
         elif self.format == "csv":
-            _csv(list(listed), header)
+            _csv(listed, header)
         elif text:
             text()
         elif rows is None and isinstance(reply, Mapping):
@@ -195,10 +195,10 @@ def _alike(values: list[Any]) -> list[str]:
     return [f"{one:.{decimals}f}" if isinstance(one, float) else cell(one) for one in values]
 
 
-def _csv(rows: list[Row], header: Sequence[str]) -> None:
+def _csv(rows: Iterable[Row], header: Sequence[str]) -> None:
     from labkin.tables.export import records_to_csv
 
-    data = b"".join(records_to_csv(rows)) if rows else f"{','.join(header)}\r\n".encode()
+    data = b"".join(records_to_csv(rows, header))
     if sys.stdout.isatty():
         for line in data.decode().splitlines():
             say(line)

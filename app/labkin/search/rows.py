@@ -132,9 +132,7 @@ def row_bounds(
         terms[query, 5] = rest_norm(points[query], start + len(step), squares[query], slack)
     bounds = np.empty((len(points), len(rows)), np.float32)
     dots = np.empty((height, min(_PANEL, -(-len(rows) // 4) * 4)), np.float32)
-    own = np.empty(
-        (4, dots.shape[1]), np.float32
-    )  # gathered once, so that the last loop vectorises
+    own = np.empty((4, dots.shape[1]), np.float32)  # gathered, so that the last loop vectorises
     share = 0.0 if start else sign - 3 * slack
     for first in range(0, len(rows), _PANEL):
         panel, known = rows[first : first + _PANEL], earlier[first:]
@@ -145,10 +143,8 @@ def row_bounds(
                 own[column, i] = norms[panel[i], column]
         for query in range(len(points)):
             scale, offset, norm, reach, before, after = terms[query]
-            shared, found = (
-                share * squares[query] - 2 * (sign * offset + reach),
-                bounds[query][first:],
-            )
+            shared = share * squares[query] - 2 * (sign * offset + reach)
+            found = bounds[query][first:]
             for i in range(len(panel)):
                 bound = shared + share * own[_SQUARES, i] - 2 * sign * scale * dots[query, i]
                 bound -= 2 * (norm * own[_MISSED, i] + after * own[_AFTER, i])

@@ -1,10 +1,10 @@
 """The rows that an engine searches: its base values, then any that were appended since."""
 
-import threading
 from collections.abc import Iterator
 
 import numpy as np
 
+from labkin.cached import cached
 from labkin.search.priorities import Moments
 from labkin.tables.blocks import blocks
 from labkin.tables.table import Floats, Indices, Mask
@@ -19,7 +19,6 @@ class Samples:
         self.base, self.tail, self.live, self.order = base, tail, live, order
         self.base_rows = np.arange(len(base))
         self.known_moments: Moments | None = None
-        self._measuring = threading.Lock()
 
     def __len__(self) -> int:
         return len(self.base) + len(self.tail)
@@ -51,11 +50,10 @@ class Samples:
         rows = np.arange(len(self)) if self.live is None else np.flatnonzero(self.live)
         return rows[np.argsort(self.ranks(rows), kind="stable")]
 
-    @property
+    @cached
     def moments(self) -> Moments:
-        with self._measuring:
-            self.known_moments = self.known_moments or Moments.of(self._live_blocks, self.width)
-            return self.known_moments
+        self.known_moments = Moments.of(self._live_blocks, self.width)
+        return self.known_moments
 
     def _live_blocks(self) -> Iterator[Floats]:
         rows = self.live_rows

@@ -27,10 +27,12 @@ def export_table(table: Table, format: str) -> Iterator[bytes]:
     return _in_chunks(_WRITERS[format](table))
 
 
-def records_to_csv(records: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
-    """One row a record, under the dotted paths of all their fields."""
+def records_to_csv(
+    records: Iterable[Mapping[str, Any]], header: Iterable[str] = ()
+) -> Iterator[bytes]:
+    """One row a record, under the dotted paths of all their fields; with none, only `header`."""
     flat = list(map(flatten, records))
-    names = list(dict.fromkeys(chain.from_iterable(flat)))
+    names = list(dict.fromkeys(chain.from_iterable(flat) if flat else header))
     rows: list[list[Any]] = [names, *([one.get(name) for name in names] for one in flat)]
     return _in_chunks(_line(map(_for_people, row)) + b"\r\n" for row in rows if row)
 

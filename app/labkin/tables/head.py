@@ -175,6 +175,10 @@ class Outline:
     def is_empty(self) -> Mask:
         return np.asarray((self.kinds == EMPTY).all(axis=0))
 
+    def numeric(self) -> Mask:
+        """A new mask of the columns that hold numbers."""
+        return ~self.is_text & ~self.is_empty
+
     def cells(self, column: int) -> list[str]:
         return self.head.column(column, self.rows)
 

@@ -47,7 +47,7 @@ def long_roles(columns: Columns, request: Request) -> Roles | None:
     others = [at for at in range(len(columns.names)) if at != value]
     roles = Roles(np.array([value]), others, dialect=dialect, long=found)
     if "value_column" not in given:
-        numeric = ~outline.is_text & ~outline.is_empty
+        numeric = outline.numeric()
         named = columns.named(*rules.LONG["value_column"])
         roles.other_values = [at for at in named if at != value and numeric[at]]
     return roles
@@ -104,7 +104,7 @@ def _crossed(columns: Columns, found: dict[str, int]) -> list[int]:
 
 
 def _other_numbers(columns: Columns, found: dict[str, int]) -> int:
-    numeric = ~columns.outline.is_text & ~columns.outline.is_empty
+    numeric = columns.outline.numeric()
     numeric[[*found.values(), *columns.named(*_NOT_RESULTS)]] = False
     return int(numeric.sum())
 

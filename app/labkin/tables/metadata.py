@@ -62,6 +62,7 @@ class Metadata:
     def __init__(self, records: Sequence[Record]) -> None:
         self.records = records
         self._columns: dict[str, Column] = {}
+        self._groups: dict[str, Column] = {}
         self._masks: dict[str, Mask] = {}
 
     @cached
@@ -70,7 +71,9 @@ class Metadata:
 
     def column(self, field: str) -> Column:
         """The groups that `field` makes. One file gives 7 and the next "7", and they are one."""
-        return self._as_written(field).spelt_once()
+        if field not in self._groups:
+            self._groups[field] = self._as_written(field).spelt_once()
+        return self._groups[field]
 
     def _as_written(self, field: str) -> Column:
         if field not in self._columns:
